@@ -1,0 +1,71 @@
+//! Turns an event that needs no answer into a [`Signal`].
+
+use aye_core::{Call, MAX_SUMMARY, Signal, Visible};
+
+use crate::payload::{Payload, QUESTION_TOOL, list, text};
+
+/// Bytes of a message, the user's or the agent's, that devices get.
+const MAX_MESSAGE: usize = 2000;
+
+impl Payload {
+    /// `None` for an event that aye does not know or need.
+    pub fn signal(&self) -> Option<Signal> {
+        let line = |value| Visible::line(text(value), MAX_SUMMARY);
+        Some(match self.event() {
+            "SessionStart" => Signal::Started,
+            "SessionEnd" => Signal::Ended,
+            "UserPromptSubmit" => {
+                let typed = !text(&self.prompt).trim_start().starts_with("<task-notification>");
+                Signal::TurnStarted { text: line(&self.prompt), typed }
+            }
+            "PreToolUse" => Signal::CallProposed { call: self.call(), summary: self.summary() },
+            event @ ("PostToolUse" | "PostToolUseFailure") => Signal::CallFinished {
+                call: self.call(),
+                failed: event == "PostToolUseFailure",
+                answers: self.answers_given(),
+            },
+            "PostToolBatch" => Signal::BatchFinished { calls: self.batch()? },
+            "PermissionDenied" => Signal::AutoModeRefused {
+                call: self.call(),
+                summary: self.summary(),
+                reason: line(&self.reason),
+            },
+            "Notification" => match text(&self.notification_type) {
+                "permission_prompt" | "agent_needs_input" | "elicitation_dialog" => {
+                    Signal::DialogOpen { message: line(&self.message) }
+                }
+                "idle_prompt" => Signal::Idle,
+                _ => return None,
+            },
+            "Stop" => Signal::TurnEnded {
+                text: message(text(&self.last_assistant_message)),
+                background: !list(&self.background_tasks).is_empty(),
+            },
+            "StopFailure" => Signal::TurnFailed {
+                error: line(&self.error),
+                text: message(text(&self.last_assistant_message)),
+            },
+            "Interrupt" => Signal::Interrupted {
+                agent: self.agent(),
+                refused: self.source == "user" && self.reason == "permission_denied",
+            },
+            "SubagentStop" => Signal::SubagentStopped { agent: self.agent()? },
+            _ => return None,
+        })
+    }
+
+    fn batch(&self) -> Option<Vec<Call>> {
+        let calls: Vec<Payload> = serde_json::from_str(self.tool_calls.as_ref()?.get()).ok()?;
+        Some(calls.iter().map(|call| Call { agent: self.agent(), ..call.call() }).collect())
+    }
+
+    fn answers_given(&self) -> Vec<Visible> {
+        let answers = self.tool_input["answers"].as_object().filter(|_| self.tool() == QUESTION_TOOL);
+        let answers = answers.into_iter().flat_map(|answers| answers.values());
+        answers.map(|answer| Visible::block(text(answer), aye_core::MAX_DETAIL)).collect()
+    }
+}
+
+pub(crate) fn message(text: &str) -> Visible {
+    Visible::block(text.trim(), MAX_MESSAGE)
+}

@@ -1,0 +1,100 @@
+//! Reads the two files that say what a session's terminal is doing. Neither is a documented
+//! interface, so whatever is missing or unknown in them is passed over.
+
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use aye_core::{Dialog, Local, Observation, SessionId};
+use memchr::memmem;
+use serde_json::Value;
+
+use crate::payload::{list, text};
+use crate::signal::message;
+
+const MAX_STATUS_FILE: u64 = 64 * 1024;
+/// Only the latest records matter, so a transcript that has grown by more is read from here on.
+const MAX_TAIL: u64 = 512 * 1024;
+
+pub struct Watcher {
+    session: SessionId,
+    status_file: Option<PathBuf>,
+    status_stamp: Option<(SystemTime, u64)>,
+    transcript: Option<PathBuf>,
+    /// Where the first unread line starts.
+    offset: u64,
+    length_seen: u64,
+}
+
+impl Watcher {
+    pub fn new(session: SessionId, local: &Local) -> Watcher {
+        let (status_file, transcript) = (local.status_file.clone(), local.transcript.clone());
+        // What a resumed session did earlier is not news.
+        let offset = transcript.as_deref().and_then(regular_length).unwrap_or(0);
+        Watcher { session, status_file, status_stamp: None, transcript, offset, length_seen: offset }
+    }
+
+    /// What has changed since the last call. With no change, this costs two `stat` calls.
+    pub fn poll(&mut self) -> Vec<Observation> {
+        let lines = self.new_lines().unwrap_or_default();
+        let mut seen: Vec<Observation> = lines.split(|byte| *byte == b'\n').filter_map(record).collect();
+        seen.extend(self.dialog().map(Observation::Dialog));
+        seen
+    }
+
+    fn dialog(&mut self) -> Option<Dialog> {
+        let path = self.status_file.as_ref()?;
+        let metadata = fs::metadata(path).ok()?;
+        let stamp = (metadata.modified().ok()?, metadata.len());
+        if self.status_stamp == Some(stamp) {
+            return None;
+        }
+        // A file caught half-written fails here, and is read again next time.
+        let status: Value = serde_json::from_slice(&aye_os::read_regular_file(path, MAX_STATUS_FILE).ok()?).ok()?;
+        self.status_stamp = Some(stamp);
+        if status["sessionId"].as_str().is_some_and(|id| id != self.session.as_str()) {
+            return None;
+        }
+        match (text(&status["status"]), text(&status["waitingFor"])) {
+            ("waiting", "dialog open") => Some(Dialog::Other),
+            ("waiting", _) => Some(Dialog::Prompt),
+            ("busy" | "idle" | "shell", _) => Some(Dialog::Closed { since: stamp.0.into() }),
+            _ => None,
+        }
+    }
+
+    fn new_lines(&mut self) -> Option<Vec<u8>> {
+        let path = self.transcript.as_ref()?;
+        let length = regular_length(path).filter(|length| *length != self.length_seen)?;
+        self.length_seen = length;
+        let start = self.offset.clamp(length.saturating_sub(MAX_TAIL), length);
+        let mut file = File::open(path).ok()?;
+        file.seek(SeekFrom::Start(start)).ok()?;
+        let mut lines = Vec::new();
+        file.take(length - start).read_to_end(&mut lines).ok()?;
+        lines.truncate(memchr::memrchr(b'\n', &lines).map_or(0, |end| end + 1));
+        self.offset = start + lines.len() as u64;
+        Some(lines)
+    }
+}
+
+fn regular_length(path: &Path) -> Option<u64> {
+    fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|metadata| metadata.len())
+}
+
+fn record(line: &[u8]) -> Option<Observation> {
+    let kinds = [r#""call-started""#, r#""declined-call""#, r#""type":"assistant""#];
+    kinds.iter().find_map(|kind| memmem::find(line, kind.as_bytes()))?;
+    let record: Value = serde_json::from_slice(line).ok()?;
+    let call = || record["toolUseId"].as_str().map(str::to_owned);
+    match text(&record["type"]) {
+        "call-started" => call().map(Observation::CallStarted),
+        "declined-call" => call().map(Observation::CallDeclined),
+        "assistant" if record["isApiErrorMessage"] != true => {
+            let block = list(&record["message"]["content"]).iter().rfind(|it| it["type"] == "text")?;
+            Some(Observation::Said(message(text(&block["text"]))))
+        }
+        _ => None,
+    }
+}

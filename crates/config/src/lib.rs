@@ -1,0 +1,86 @@
+//! `config.toml`. The file is optional, and so is every key in it.
+#![forbid(unsafe_code)]
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    /// Whether a starting session starts the daemon.
+    pub autostart: bool,
+    pub log: Log,
+}
+
+impl Default for Config {
+    fn default() -> Config {
+        Config { autostart: true, log: Log::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Log {
+    /// Zero keeps every decision for ever.
+    pub keep_days: u32,
+}
+
+impl Default for Log {
+    fn default() -> Log {
+        Log { keep_days: 90 }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {path}: {cause}")]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{path}, line {line}: {problem}")]
+    Invalid { path: PathBuf, line: usize, problem: String },
+}
+
+/// Reads the part of a TOML file that `T` describes. A missing file is an empty one.
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    let text = match std::fs::read_to_string(path) {
+        Ok(text) => text,
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),
+        Err(cause) => return Err(Error::Unreadable { path: path.to_owned(), cause }),
+    };
+    toml::from_str(&text).map_err(|error| {
+        let before = error.span().map_or(0, |span| span.start);
+        let line = 1 + text.bytes().take(before).filter(|byte| *byte == b'\n').count();
+        Error::Invalid { path: path.to_owned(), line, problem: error.message().to_owned() }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn loaded(text: &str) -> Result<Config, Error> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        load(file.path())
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_like_a_clean_one() {
+        let config = loaded("\u{feff}autostart = false\r\n[log]\r\nkeep_days = 7\r\n").unwrap();
+        assert_eq!((config.autostart, config.log.keep_days), (false, 7));
+    }
+
+    #[test]
+    fn a_missing_or_empty_file_gives_the_defaults() {
+        assert_eq!(loaded("").unwrap(), Config::default());
+        assert_eq!(load::<Config>(Path::new("no/such/config.toml")).unwrap(), Config::default());
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_line() {
+        let message = loaded("[log]\n\nkeep_dys = 7\n").unwrap_err().to_string();
+        assert!(message.contains("line 3: unknown field `keep_dys`"), "{message}");
+    }
+}

@@ -1,0 +1,90 @@
+//! What a person sees of a prompt. A card is made once, and each device shows as much as fits.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::{Visible, cut_line};
+
+/// Characters in a card's one-line summary.
+pub const MAX_SUMMARY: usize = 1000;
+/// Bytes of a command, diff or plan that a card carries.
+pub const MAX_DETAIL: usize = 64 * 1024;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Card {
+    pub tool: Visible,
+    /// The command, path or address, on one line.
+    pub summary: Visible,
+    /// The agent's own account of the call, which may be untrue.
+    pub description: Option<Visible>,
+    pub detail: Detail,
+    /// Whether part of the detail is missing. The detail says where.
+    pub cut: bool,
+    /// The worst first.
+    pub risks: Vec<Risk>,
+    /// The rules that "always allow" would save. None means that it is not on offer.
+    pub always: Vec<Visible>,
+    /// The agent's own request as JSON, with long strings cut. Opaque here; some devices show it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "value", rename_all = "snake_case")]
+pub enum Detail {
+    #[default]
+    None,
+    Command(Visible),
+    /// Lines that start with `+`, `-`, a space or `@@`.
+    Diff(Visible),
+    /// Markdown.
+    Plan(Visible),
+    Questions(Vec<Question>),
+    Text(Visible),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub header: Visible,
+    pub text: Visible,
+    pub options: Vec<QuestionOption>,
+    pub multiple: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QuestionOption {
+    pub label: Visible,
+    pub description: Visible,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Risk {
+    pub level: RiskLevel,
+    /// Such as "deletes src/, recursively".
+    pub reason: Visible,
+    /// The piece of the command that does it.
+    pub part: Visible,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RiskLevel {
+    Routine,
+    Destructive,
+}
+
+impl Card {
+    pub fn questions(&self) -> Option<&[Question]> {
+        match &self.detail {
+            Detail::Questions(questions) => Some(questions),
+            _ => None,
+        }
+    }
+
+    /// The card in one line of at most `limit` characters, risky parts first.
+    pub fn headline(&self, limit: usize) -> String {
+        let risks: String = self.risks.iter().map(|risk| format!("[{}] ", risk.reason)).collect();
+        let cut = if self.cut { "[preview cut] " } else { "" };
+        cut_line(&format!("{risks}{cut}{}", self.summary), limit)
+    }
+}

@@ -1,0 +1,154 @@
+//! The broker's state as devices see it. Every device derives what it shows from a snapshot, so
+//! none keeps a queue of its own that could drift.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::card::Card;
+use crate::device::Device;
+use crate::id::{DeviceId, PromptId, SessionId};
+use crate::outcome::{Entry, Outcome};
+use crate::report::Origin;
+use crate::text::Visible;
+use crate::time::Time;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub sessions: Vec<Arc<Session>>,
+    /// Oldest first.
+    pub prompts: Vec<Arc<Prompt>>,
+    /// The latest decisions other than rules', oldest first.
+    pub ended: Vec<Arc<Ended>>,
+    pub devices: Vec<Arc<Device>>,
+    /// The devices that have a live link.
+    pub connected: Vec<DeviceId>,
+    pub presence: Presence,
+}
+
+impl Snapshot {
+    pub fn prompt(&self, id: &PromptId) -> Option<&Arc<Prompt>> {
+        self.prompts.iter().find(|prompt| prompt.id == *id)
+    }
+
+    pub fn ending(&self, id: &PromptId) -> Option<&Arc<Ended>> {
+        self.ended.iter().rfind(|ended| ended.entry.prompt.as_ref() == Some(id))
+    }
+
+    pub fn session(&self, id: &SessionId) -> Option<&Arc<Session>> {
+        self.sessions.iter().find(|session| session.origin.session == *id)
+    }
+
+    pub fn device(&self, id: &DeviceId) -> Option<&Arc<Device>> {
+        self.devices.iter().find(|device| device.id == *id)
+    }
+
+    /// The part of this snapshot that belongs to one session.
+    pub fn narrowed(&self, session: &SessionId) -> Snapshot {
+        fn kept<T>(all: &[Arc<T>], keep: impl Fn(&T) -> bool) -> Vec<Arc<T>> {
+            all.iter().filter(|item| keep(item)).cloned().collect()
+        }
+        Snapshot {
+            sessions: kept(&self.sessions, |own| own.origin.session == *session),
+            prompts: kept(&self.prompts, |prompt| prompt.session == *session),
+            ended: kept(&self.ended, |ended| ended.entry.session == *session),
+            presence: self.presence,
+            ..Snapshot::default()
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub origin: Origin,
+    pub state: SessionState,
+    /// When the state last changed.
+    pub since: Time,
+    /// Oldest first.
+    pub activity: Vec<Activity>,
+    /// The agent's latest words in this turn.
+    pub said: Option<Visible>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SessionState {
+    Working,
+    Waiting,
+    Idle,
+    Failed,
+    Gone,
+}
+
+impl SessionState {
+    pub fn name(self) -> &'static str {
+        match self {
+            SessionState::Working => "working",
+            SessionState::Waiting => "waiting",
+            SessionState::Idle => "idle",
+            SessionState::Failed => "failed",
+            SessionState::Gone => "gone",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Activity {
+    /// Counts up across all sessions, so that a device can tell what it has not shown yet.
+    pub serial: u64,
+    pub time: Time,
+    pub kind: ActivityKind,
+    pub text: Visible,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ActivityKind {
+    /// What the user asked for.
+    Request,
+    Tool,
+    Reply,
+    /// Auto mode refused a call.
+    Refusal,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Prompt {
+    pub id: PromptId,
+    pub session: SessionId,
+    pub project: Visible,
+    pub branch: Option<Visible>,
+    pub host: Option<Visible>,
+    pub subagent: bool,
+    pub asked: Time,
+    pub card: Arc<Card>,
+    pub state: PromptState,
+    /// Whether there is a terminal to hand it over to.
+    pub has_terminal: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PromptState {
+    Open,
+    /// An answer is on its way to the hook, and does not count until it arrives.
+    Sending,
+    /// No hook waits, so only the terminal can answer.
+    Terminal,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ended {
+    pub entry: Entry,
+    /// What a device answered, if later events showed that the terminal had been quicker.
+    pub overturned: Option<Outcome>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Presence {
+    #[default]
+    Present,
+    Away,
+}

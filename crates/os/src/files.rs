@@ -1,0 +1,39 @@
+//! Careful reads and writes of files that belong to someone else.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+const MAX_SYMLINKS: usize = 40;
+
+/// Replaces a file in one step. A symlink stays a symlink, and the file keeps its mode; a new file
+/// is private.
+pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+    let target = follow_symlinks(path);
+    let folder = target.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(content)?;
+    if let Ok(existing) = fs::metadata(&target) {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(target).map(drop).map_err(|failure| failure.error)
+}
+
+/// Unlike `canonicalize`, this also follows a link whose target does not exist yet.
+fn follow_symlinks(path: &Path) -> PathBuf {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let chain = std::iter::successors(Some(path.to_owned()), follow);
+    chain.take(MAX_SYMLINKS).last().unwrap_or_default()
+}
+
+/// Reads a file that the agent named. A pipe or a device could block for ever, so it is refused,
+/// and so is a file of more than `limit` bytes.
+pub fn read_regular_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() || metadata.len() > limit {
+        return Err(io::Error::other("not a regular file of a readable size"));
+    }
+    fs::read(path)
+}

@@ -1,0 +1,88 @@
+//! Where aye keeps its files.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, io};
+
+use etcetera::BaseStrategy;
+
+use crate::system;
+
+/// Variables that say where the user's files are, and what the system itself needs. Nothing else
+/// of a session's environment, its API key least of all, reaches the daemon.
+const DAEMON_ENVIRONMENT: &[&str] = &[
+    "HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "TZ", "USERPROFILE", "APPDATA",
+    "LOCALAPPDATA", "SystemRoot",
+];
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    pub config: PathBuf,
+    pub data: PathBuf,
+}
+
+impl Home {
+    pub fn from_env() -> io::Result<Home> {
+        if let Some(both) = aye_home() {
+            return Ok(Home::at(&std::path::absolute(both)?));
+        }
+        let base = etcetera::choose_base_strategy().map_err(io::Error::other)?;
+        // Windows keeps what must not roam between machines in its "cache" folder, AppData\Local.
+        let data = if cfg!(windows) { base.cache_dir() } else { base.data_dir() };
+        Ok(Home { config: base.config_dir().join("aye"), data: data.join("aye") })
+    }
+
+    /// As with `AYE_HOME` set to `folder`.
+    pub fn at(folder: &Path) -> Home {
+        Home { config: folder.to_owned(), data: folder.to_owned() }
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.data.join("aye.db")
+    }
+
+    /// Where the hook leaves its decisions while the daemon is down.
+    pub fn spool(&self) -> PathBuf {
+        self.data.join("spool.jsonl")
+    }
+
+    pub fn daemon_log(&self) -> PathBuf {
+        self.data.join("daemon.log")
+    }
+
+    pub fn hook_socket(&self) -> PathBuf {
+        system::socket_folder(&self.data).join("hook.sock")
+    }
+
+    pub fn control_socket(&self) -> PathBuf {
+        system::socket_folder(&self.data).join("control.sock")
+    }
+
+    /// Starts the daemon so that it outlives the caller and its terminal.
+    pub fn start_daemon(&self) -> io::Result<()> {
+        system::create_private_dir(&self.data)?;
+        let mut command = Command::new(sibling_program("aye")?);
+        command.args(["daemon", "--background"]).current_dir(&self.data).env_clear();
+        command.envs(DAEMON_ENVIRONMENT.iter().filter_map(|name| Some((name, env::var_os(name)?))));
+        command.envs(aye_home().map(|_| ("AYE_HOME", &self.data)));
+        system::spawn_detached(command)
+    }
+}
+
+fn aye_home() -> Option<OsString> {
+    env::var_os("AYE_HOME").filter(|folder| !folder.is_empty())
+}
+
+pub fn user_home() -> io::Result<PathBuf> {
+    etcetera::home_dir().map_err(io::Error::other)
+}
+
+/// `aye` and `aye-hook` are installed side by side.
+pub fn sibling_program(name: &str) -> io::Result<PathBuf> {
+    Ok(env::current_exe()?.with_file_name(format!("{name}{}", env::consts::EXE_SUFFIX)))
+}

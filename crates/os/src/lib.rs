@@ -1,0 +1,15 @@
+//! The seam between aye and the operating system. `unix` and `windows` offer the same names, and
+//! no other crate of the product asks which system it runs on.
+
+mod files;
+mod home;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
+
+pub use files::{read_regular_file, write_atomically};
+pub use home::{Home, sibling_program, user_home};
+pub use system::{
+    Accepted, Listener, Stream, connection_belongs_to, create_private_dir, private_file,
+    process_exists, raise_file_limit, spawn_detached, stop_requested, terminal_input_time,
+};

@@ -1,0 +1,40 @@
+//! Linux and macOS.
+#![allow(unsafe_code)]
+
+mod inspect;
+mod process;
+mod socket;
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+pub use inspect::{connection_belongs_to, terminal_input_time};
+pub use process::{process_exists, raise_file_limit, spawn_detached, stop_requested};
+pub use socket::{Accepted, Listener, Stream, socket_folder};
+
+/// Makes a folder that only the user can enter, or makes sure that an existing one is so.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    let metadata = path.metadata()?;
+    if metadata.uid() != user_id() {
+        return Err(io::Error::other(format!("{} belongs to another user", path.display())));
+    }
+    if metadata.mode() & 0o077 != 0 {
+        std::fs::set_permissions(path, PermissionsExt::from_mode(0o700))?;
+    }
+    Ok(())
+}
+
+/// Options that append to a file, and create it so that only the user can read it.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.create(true).append(true).mode(0o600);
+    options
+}
+
+fn user_id() -> u32 {
+    // SAFETY: the call has no arguments and cannot fail.
+    unsafe { libc::geteuid() }
+}

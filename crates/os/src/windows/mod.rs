@@ -1,0 +1,80 @@
+//! Windows.
+#![allow(unsafe_code)]
+
+mod socket;
+
+use std::fs::OpenOptions;
+use std::io;
+use std::net::SocketAddr;
+use std::os::windows::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::SystemTime;
+
+pub use socket::{Accepted, Listener, Stream, socket_folder};
+use windows_sys::Win32::Foundation::{
+    CloseHandle, ERROR_ACCESS_DENIED, HANDLE_FLAG_INHERIT, STILL_ACTIVE, SetHandleInformation,
+};
+use windows_sys::Win32::System::Console::{
+    GetStdHandle, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE,
+};
+use windows_sys::Win32::System::Threading::{
+    CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS, GetExitCodeProcess,
+    OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
+};
+
+/// Folders in the user's profile are private already.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(path)
+}
+
+/// Options that append to a file. Locking one needs the right to read it.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.create(true).append(true).read(true);
+    options
+}
+
+pub fn process_exists(pid: u32) -> bool {
+    let mut code = 0;
+    // SAFETY: the handle is checked before use and closed after it; `code` is a valid pointer.
+    unsafe {
+        let process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, 0, pid);
+        if process.is_null() {
+            return io::Error::last_os_error().raw_os_error() == Some(ERROR_ACCESS_DENIED as i32);
+        }
+        let known = GetExitCodeProcess(process, &mut code) != 0;
+        CloseHandle(process);
+        known && code == STILL_ACTIVE as u32
+    }
+}
+
+pub fn spawn_detached(mut command: Command) -> io::Result<()> {
+    // A child that inherited the hook's pipes would keep Claude Code waiting for their end.
+    for stream in [STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE] {
+        // SAFETY: both calls accept any handle value, and fail cleanly on a bad one.
+        unsafe { SetHandleInformation(GetStdHandle(stream), HANDLE_FLAG_INHERIT, 0) };
+    }
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let detached = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP;
+    // A job may forbid breaking away from it.
+    let child = command.creation_flags(detached | CREATE_BREAKAWAY_FROM_JOB).spawn();
+    child.or_else(|_| command.creation_flags(detached).spawn()).map(drop)
+}
+
+/// Windows has no such limit.
+pub fn raise_file_limit() {}
+
+pub async fn stop_requested() -> io::Result<()> {
+    tokio::signal::ctrl_c().await
+}
+
+/// A console keeps no time of its last input.
+pub fn terminal_input_time(_pid: u32) -> Option<SystemTime> {
+    None
+}
+
+/// Only Linux can tell.
+pub fn connection_belongs_to(_pids: &[u32], _client: SocketAddr, _server: SocketAddr) -> bool {
+    false
+}

@@ -1,0 +1,101 @@
+//! The private sockets, as named pipes. Any user may create a pipe of any name, so each gets a
+//! random one, and the file at the socket's path holds it.
+
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use interprocess::local_socket::traits::StreamCommon;
+use interprocess::local_socket::traits::tokio::Listener as _;
+use interprocess::local_socket::{self, GenericNamespaced, ListenerOptions, ToNsName};
+
+pub fn socket_folder(data: &Path) -> PathBuf {
+    data.to_owned()
+}
+
+/// A blocking client. After a timeout it is of no more use.
+pub struct Stream {
+    pipe: Arc<local_socket::Stream>,
+    write_timeout: Duration,
+    read_timeout: Option<Duration>,
+}
+
+impl Stream {
+    /// `timeout` bounds the connecting and each write.
+    pub fn connect(path: &Path, timeout: Duration) -> io::Result<Stream> {
+        let name = std::fs::read_to_string(path)?.to_ns_name::<GenericNamespaced>()?;
+        let connect = move || local_socket::ConnectOptions::new().name(name).connect_sync();
+        let pipe = Arc::new(within(Some(timeout), connect)?);
+        Ok(Stream { pipe, write_timeout: timeout, read_timeout: None })
+    }
+
+    pub fn set_read_timeout(&mut self, timeout: Option<Duration>) -> io::Result<()> {
+        self.read_timeout = timeout;
+        Ok(())
+    }
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (pipe, mut bytes) = (self.pipe.clone(), vec![0; buffer.len()]);
+        let read = move || (&*pipe).read(&mut bytes).map(|count| (count, bytes));
+        let (count, bytes) = within(self.read_timeout, read)?;
+        buffer[..count].copy_from_slice(&bytes[..count]);
+        Ok(count)
+    }
+}
+
+impl Write for Stream {
+    fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
+        let (pipe, bytes) = (self.pipe.clone(), buffer.to_vec());
+        within(Some(self.write_timeout), move || (&*pipe).write(&bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Pipes have no timeouts, so the call runs on a thread that can be left behind.
+fn within<T: Send + 'static>(
+    timeout: Option<Duration>,
+    call: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    let Some(timeout) = timeout else { return call() };
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || sender.send(call()).is_ok())?;
+    receiver.recv_timeout(timeout).unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
+}
+
+pub type Accepted = local_socket::tokio::Stream;
+
+/// Removes its file when dropped.
+pub struct Listener {
+    pipe: local_socket::tokio::Listener,
+    path: PathBuf,
+}
+
+impl Listener {
+    /// Takes the path over, so the caller must hold the daemon's lock.
+    pub fn bind(path: &Path) -> io::Result<Listener> {
+        let name = format!("aye-{:016x}", getrandom::u64().map_err(io::Error::other)?);
+        let options = ListenerOptions::new().name(name.as_str().to_ns_name::<GenericNamespaced>()?);
+        let pipe = options.create_tokio()?;
+        crate::write_atomically(path, name.as_bytes())?;
+        Ok(Listener { pipe, path: path.to_owned() })
+    }
+
+    /// A connection, and the pid of the process that made it if the system can tell.
+    pub async fn accept(&self) -> io::Result<(Accepted, Option<u32>)> {
+        let stream = self.pipe.accept().await?;
+        let pid = stream.peer_creds().ok().and_then(|peer| peer.pid());
+        Ok((stream, pid))
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.path);
+    }
+}
