@@ -60,7 +60,9 @@ impl Payload {
         };
         let has = |field| self.tool_input[field].is_string();
         match self.tool() {
-            "Bash" | "PowerShell" if has("command") => whole(Detail::Command, self.input("command")),
+            "Bash" | "PowerShell" if has("command") => {
+                whole(Detail::Command, self.input("command"))
+            }
             "Write" if has("content") => whole(Detail::Diff, &diff::of_write(self)),
             "Edit" if has("new_string") => whole(Detail::Diff, &diff::of_edit(self)),
             PLAN_TOOL if has("plan") => whole(Detail::Plan, self.input("plan")),
@@ -75,7 +77,10 @@ impl Payload {
 
 fn question(asked: &Value) -> Question {
     let line = |value| Visible::line(text(value), MAX_SUMMARY);
-    let option = |it| QuestionOption { label: line(field(it, "label")), description: line(field(it, "description")) };
+    let option = |it| QuestionOption {
+        label: line(field(it, "label")),
+        description: line(field(it, "description")),
+    };
     Question {
         header: line(&asked["header"]),
         text: line(&asked["question"]),

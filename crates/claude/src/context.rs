@@ -41,15 +41,23 @@ pub(crate) fn bounded(payload: &Payload) -> String {
 }
 
 fn shrunk(value: &Value, limits @ (bytes, items): (usize, usize)) -> Value {
-    let cut = |count: usize| (count > items).then(|| json!(format!("[... {} more cut ...]", count - items)));
+    let cut = |count: usize| {
+        (count > items).then(|| json!(format!("[... {} more cut ...]", count - items)))
+    };
     match value {
         Value::String(text) => Visible::block(text, bytes).as_str().into(),
         Value::Array(all) => {
             all.iter().take(items).map(|item| shrunk(item, limits)).chain(cut(all.len())).collect()
         }
         Value::Object(all) => {
-            let field = |(name, value): (&String, _)| (aye_core::cut_line(name, 100), shrunk(value, limits));
-            all.iter().take(items).map(field).chain(cut(all.len()).map(|it| ("...".into(), it))).collect()
+            let field = |(name, value): (&String, _)| {
+                (aye_core::cut_line(name, 100), shrunk(value, limits))
+            };
+            all.iter()
+                .take(items)
+                .map(field)
+                .chain(cut(all.len()).map(|it| ("...".into(), it)))
+                .collect()
         }
         other => other.clone(),
     }

@@ -47,7 +47,8 @@ fn current_text(payload: &Payload) -> Option<String> {
 fn compare(old: &str, new: &str) -> String {
     // Split by hand: the library also ends a line at a lone CR, which would hide the next mark.
     let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(PATIENCE).newline_terminated(true).diff_slices(&old, &new);
+    let diff =
+        TextDiff::configure().timeout(PATIENCE).newline_terminated(true).diff_slices(&old, &new);
     match diff.unified_diff().to_string() {
         same if same.is_empty() => "@@ no change @@\n".to_owned(),
         changes => changes,

@@ -72,7 +72,8 @@ fn folder_in(variable: &str) -> Option<PathBuf> {
 }
 
 fn git_branch(folder: &Path) -> Option<Visible> {
-    let read = |path: &Path| String::from_utf8(aye_os::read_regular_file(path, MAX_GIT_FILE).ok()?).ok();
+    let read =
+        |path: &Path| String::from_utf8(aye_os::read_regular_file(path, MAX_GIT_FILE).ok()?).ok();
     let root = folder.ancestors().find(|root| root.is_absolute() && root.join(".git").exists())?;
     let git = root.join(".git");
     // In a worktree, `.git` is a file that names the real folder.

@@ -43,9 +43,8 @@ pub struct Payload {
 impl Payload {
     /// `None` unless `bytes` is an event of some session.
     pub fn parse(bytes: &[u8]) -> Option<Payload> {
-        let payload: Payload = serde_json::from_slice(bytes)
-            .or_else(|_| serde_json::from_str(&mend(bytes)))
-            .ok()?;
+        let payload: Payload =
+            serde_json::from_slice(bytes).or_else(|_| serde_json::from_str(&mend(bytes))).ok()?;
         (!text(&payload.session_id).is_empty()).then_some(payload)
     }
 
@@ -116,7 +115,9 @@ fn mend(bytes: &[u8]) -> String {
     while let Some(backslash) = rest.find('\\') {
         let (before, escape) = rest.split_at(backslash);
         let (length, lone) = match unit(escape) {
-            Some(0xd800..=0xdbff) if matches!(unit(&escape[6..]), Some(0xdc00..=0xdfff)) => (12, false),
+            Some(0xd800..=0xdbff) if matches!(unit(&escape[6..]), Some(0xdc00..=0xdfff)) => {
+                (12, false)
+            }
             Some(0xd800..=0xdfff) => (6, true),
             _ => (escape.ceil_char_boundary(2), false),
         };

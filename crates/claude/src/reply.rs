@@ -12,8 +12,12 @@ impl Payload {
     pub fn permission_reply(&self, answer: &Answer) -> Option<String> {
         let mut decision = match answer {
             Answer::Terminal => return None,
-            Answer::Deny { reason } => json!({"behavior": "deny", "message": self.refusal(reason.as_deref())}),
-            Answer::Choose { answers } => json!({"behavior": "allow", "updatedInput": self.answered(answers)?}),
+            Answer::Deny { reason } => {
+                json!({"behavior": "deny", "message": self.refusal(reason.as_deref())})
+            }
+            Answer::Choose { answers } => {
+                json!({"behavior": "allow", "updatedInput": self.answered(answers)?})
+            }
             // Claude Code ignores a bare allow for a plan.
             Answer::Allow | Answer::Always { .. } if self.tool() == PLAN_TOOL => {
                 json!({"behavior": "allow", "updatedInput": self.tool_input})
@@ -33,7 +37,9 @@ impl Payload {
     pub fn refusal(&self, reason: Option<&str>) -> String {
         let (what, next) = match self.tool() {
             PLAN_TOOL => ("read the plan and sent it back", "Revise the plan; do not start on it."),
-            QUESTION_TOOL => ("declined to answer", "Do not ask again, and do not assume an answer."),
+            QUESTION_TOOL => {
+                ("declined to answer", "Do not ask again, and do not assume an answer.")
+            }
             _ => (
                 "saw this request and refused it",
                 "Do not retry it, and do not try another way to do the same thing.",

@@ -60,7 +60,8 @@ impl Payload {
     }
 
     fn answers_given(&self) -> Vec<Visible> {
-        let answers = self.tool_input["answers"].as_object().filter(|_| self.tool() == QUESTION_TOOL);
+        let answers =
+            self.tool_input["answers"].as_object().filter(|_| self.tool() == QUESTION_TOOL);
         let answers = answers.into_iter().flat_map(|answers| answers.values());
         answers.map(|answer| Visible::block(text(answer), aye_core::MAX_DETAIL)).collect()
     }

@@ -32,13 +32,21 @@ impl Watcher {
         let (status_file, transcript) = (local.status_file.clone(), local.transcript.clone());
         // What a resumed session did earlier is not news.
         let offset = transcript.as_deref().and_then(regular_length).unwrap_or(0);
-        Watcher { session, status_file, status_stamp: None, transcript, offset, length_seen: offset }
+        Watcher {
+            session,
+            status_file,
+            status_stamp: None,
+            transcript,
+            offset,
+            length_seen: offset,
+        }
     }
 
     /// What has changed since the last call. With no change, this costs two `stat` calls.
     pub fn poll(&mut self) -> Vec<Observation> {
         let lines = self.new_lines().unwrap_or_default();
-        let mut seen: Vec<Observation> = lines.split(|byte| *byte == b'\n').filter_map(record).collect();
+        let mut seen: Vec<Observation> =
+            lines.split(|byte| *byte == b'\n').filter_map(record).collect();
         seen.extend(self.dialog().map(Observation::Dialog));
         seen
     }
@@ -51,7 +59,8 @@ impl Watcher {
             return None;
         }
         // A file caught half-written fails here, and is read again next time.
-        let status: Value = serde_json::from_slice(&aye_os::read_regular_file(path, MAX_STATUS_FILE).ok()?).ok()?;
+        let status: Value =
+            serde_json::from_slice(&aye_os::read_regular_file(path, MAX_STATUS_FILE).ok()?).ok()?;
         self.status_stamp = Some(stamp);
         if status["sessionId"].as_str().is_some_and(|id| id != self.session.as_str()) {
             return None;
@@ -92,7 +101,8 @@ fn record(line: &[u8]) -> Option<Observation> {
         "call-started" => call().map(Observation::CallStarted),
         "declined-call" => call().map(Observation::CallDeclined),
         "assistant" if record["isApiErrorMessage"] != true => {
-            let block = list(&record["message"]["content"]).iter().rfind(|it| it["type"] == "text")?;
+            let block =
+                list(&record["message"]["content"]).iter().rfind(|it| it["type"] == "text")?;
             Some(Observation::Said(message(text(&block["text"]))))
         }
         _ => None,

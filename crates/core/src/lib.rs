@@ -23,7 +23,7 @@ pub use card::{Card, Detail, MAX_DETAIL, MAX_SUMMARY, Question, QuestionOption, 
 pub use device::{Device, DeviceKind};
 pub use guesses::{Guess, GuessBudget, Guesser};
 pub use id::{DeviceId, HookId, LinkId, PromptId, SessionId};
-pub use outcome::{By, Entry, Outcome, Verdict};
+pub use outcome::{By, Entry, LogLine, Outcome, Verdict};
 pub use report::{Ask, Call, Dialog, Local, Observation, Origin, Seat, Signal, Wait};
 pub use secrets::mask_secrets;
 pub use text::{Visible, cut_line, cut_middle};

@@ -41,7 +41,10 @@ impl Verdict {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum By {
-    Device { id: DeviceId, name: Visible },
+    Device {
+        id: DeviceId,
+        name: Visible,
+    },
     Terminal,
     Rule,
     AutoMode,
@@ -133,4 +136,40 @@ pub struct Entry {
     pub summary: Visible,
     pub outcome: Outcome,
     pub waited_ms: i64,
+}
+
+/// An [`Entry`] as scripts get it, from `aye log --json` and the API.
+#[derive(Debug, Serialize)]
+pub struct LogLine<'a> {
+    id: i64,
+    time: jiff::Timestamp,
+    session: &'a SessionId,
+    project: &'a str,
+    tool: &'a str,
+    summary: &'a str,
+    verdict: Verdict,
+    by: &'a str,
+    device: Option<&'a DeviceId>,
+    note: Option<&'a str>,
+    prompt: Option<&'a PromptId>,
+    waited_ms: i64,
+}
+
+impl<'a> From<&'a Entry> for LogLine<'a> {
+    fn from(entry: &'a Entry) -> LogLine<'a> {
+        LogLine {
+            id: entry.number,
+            time: entry.time.timestamp(),
+            session: &entry.session,
+            project: &entry.project,
+            tool: &entry.tool,
+            summary: &entry.summary,
+            verdict: entry.outcome.verdict,
+            by: entry.outcome.by.name(),
+            device: entry.outcome.by.device(),
+            note: entry.outcome.note.as_deref(),
+            prompt: entry.prompt.as_ref(),
+            waited_ms: entry.waited_ms,
+        }
+    }
 }

@@ -72,23 +72,58 @@ pub enum Signal {
     Started,
     Ended,
     /// `typed` is false for turns that the agent's program starts by itself.
-    TurnStarted { text: Visible, typed: bool },
+    TurnStarted {
+        text: Visible,
+        typed: bool,
+    },
     /// Before the permission check.
-    CallProposed { call: Call, summary: Visible },
+    CallProposed {
+        call: Call,
+        summary: Visible,
+    },
     /// The tool ran. `answers` holds what a question was answered with.
-    CallFinished { call: Call, failed: bool, answers: Vec<Visible> },
+    CallFinished {
+        call: Call,
+        failed: bool,
+        answers: Vec<Visible>,
+    },
     /// These calls are over, whether or not they ran.
-    BatchFinished { calls: Vec<Call> },
+    BatchFinished {
+        calls: Vec<Call>,
+    },
     /// A rule decided a call at `time`, which is in the past if the daemon was down.
-    Judged { time: Time, tool: Visible, summary: Visible, verdict: Verdict, reason: Visible },
-    AutoModeRefused { call: Call, summary: Visible, reason: Visible },
+    Judged {
+        time: Time,
+        tool: Visible,
+        summary: Visible,
+        verdict: Verdict,
+        reason: Visible,
+    },
+    AutoModeRefused {
+        call: Call,
+        summary: Visible,
+        reason: Visible,
+    },
     /// `background` says that tasks or subagents are still running.
-    TurnEnded { text: Visible, background: bool },
-    TurnFailed { error: Visible, text: Visible },
+    TurnEnded {
+        text: Visible,
+        background: bool,
+    },
+    TurnFailed {
+        error: Visible,
+        text: Visible,
+    },
     /// `refused` says that the cause was a "No" in a dialog.
-    Interrupted { agent: Option<String>, refused: bool },
-    SubagentStopped { agent: String },
-    DialogOpen { message: Visible },
+    Interrupted {
+        agent: Option<String>,
+        refused: bool,
+    },
+    SubagentStopped {
+        agent: String,
+    },
+    DialogOpen {
+        message: Visible,
+    },
     Idle,
 }
 

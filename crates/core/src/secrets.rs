@@ -5,16 +5,51 @@ const MASK: &str = "***";
 
 /// Vendors' token prefixes. A token counts when at least `MIN_TOKEN_BODY` characters follow.
 const TOKEN_PREFIXES: &[&str] = &[
-    "sk-", "sk_live_", "sk_test_", "rk_live_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_",
-    "glpat-", "xoxb-", "xoxp-", "xoxa-", "xapp-", "AKIA", "ASIA", "AIza", "ya29.", "npm_", "pypi-",
-    "hf_", "dop_v1_", "tk_", "aye_", "eyJ",
+    "sk-",
+    "sk_live_",
+    "sk_test_",
+    "rk_live_",
+    "ghp_",
+    "gho_",
+    "ghu_",
+    "ghs_",
+    "ghr_",
+    "github_pat_",
+    "glpat-",
+    "xoxb-",
+    "xoxp-",
+    "xoxa-",
+    "xapp-",
+    "AKIA",
+    "ASIA",
+    "AIza",
+    "ya29.",
+    "npm_",
+    "pypi-",
+    "hf_",
+    "dop_v1_",
+    "tk_",
+    "aye_",
+    "eyJ",
 ];
 const MIN_TOKEN_BODY: usize = 16;
 
 /// How the name of a variable, flag, header or field ends when its value is a secret.
 const SECRET_NAMES: &[&str] = &[
-    "password", "passwd", "passphrase", "_pass", "_pwd", "secret", "token", "apikey", "_key", "-key",
-    "credential", "credentials", "authorization", "cookie",
+    "password",
+    "passwd",
+    "passphrase",
+    "_pass",
+    "_pwd",
+    "secret",
+    "token",
+    "apikey",
+    "_key",
+    "-key",
+    "credential",
+    "credentials",
+    "authorization",
+    "cookie",
 ];
 const AUTH_SCHEMES: &[&str] = &["bearer", "basic", "token"];
 
@@ -83,7 +118,11 @@ fn secret_after(word: &str, after: &str) -> Option<(usize, usize)> {
     };
     let (from, to) = value_at(after, after.len() - value.len());
     let has_scheme = AUTH_SCHEMES.iter().any(|scheme| after[from..to].eq_ignore_ascii_case(scheme));
-    Some(if has_scheme && after[to..].starts_with(' ') { value_at(after, to + 1) } else { (from, to) })
+    Some(if has_scheme && after[to..].starts_with(' ') {
+        value_at(after, to + 1)
+    } else {
+        (from, to)
+    })
 }
 
 /// The quoted or bare value that starts at `start`. It stops at anything a shell would expand or
@@ -115,7 +154,10 @@ mod tests {
             ("curl -u me:hunter2 x?api_key=abc&n=1", "curl -u me:*** x?api_key=***&n=1"),
             (r#"{"password": "hunter 2"}"#, r#"{"password": "***"}"#),
             ("psql postgres://me:p@ss@db/app", "psql postgres://me:***@db/app"),
-            ("-----BEGIN RSA PRIVATE KEY-----\nab\n-----END", "-----BEGIN RSA PRIVATE KEY***-----END"),
+            (
+                "-----BEGIN RSA PRIVATE KEY-----\nab\n-----END",
+                "-----BEGIN RSA PRIVATE KEY***-----END",
+            ),
         ] {
             assert_eq!(mask_secrets(text), masked);
         }

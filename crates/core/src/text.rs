@@ -119,7 +119,8 @@ fn reveal(text: &str) -> String {
 
 fn push_visible(shown: &mut String, previous: char, next: char) {
     // One selector after a symbol only picks its emoji form, and agents write many of those.
-    let emoji_form = next == '\u{fe0f}' && matches!(previous, '\u{2190}'..='\u{27bf}' | '\u{1f000}'..='\u{1faff}');
+    let emoji_form = next == '\u{fe0f}'
+        && matches!(previous, '\u{2190}'..='\u{27bf}' | '\u{1f000}'..='\u{1faff}');
     match next {
         '\r' => shown.push_str("<CR>"),
         '\u{1b}' => shown.push_str("<ESC>"),

@@ -16,6 +16,10 @@ impl Time {
         Duration::from_millis(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())
     }
 
+    pub fn timestamp(self) -> jiff::Timestamp {
+        jiff::Timestamp::from_millisecond(self.0).unwrap_or_default()
+    }
+
     pub fn minus(self, span: Duration) -> Time {
         Time(self.0.saturating_sub(millis(span)))
     }

@@ -81,6 +81,17 @@ pub enum SessionState {
 }
 
 impl SessionState {
+    /// Lists show the lowest first.
+    pub fn urgency(self) -> u8 {
+        match self {
+            SessionState::Waiting => 0,
+            SessionState::Failed => 1,
+            SessionState::Working => 2,
+            SessionState::Idle => 3,
+            SessionState::Gone => 4,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             SessionState::Working => "working",
@@ -107,7 +118,10 @@ pub enum ActivityKind {
     /// What the user asked for.
     Request,
     Tool,
+    /// What the agent said in the middle of a turn.
     Reply,
+    /// What it said at the end of one.
+    Finish,
     /// Auto mode refused a call.
     Refusal,
     Error,

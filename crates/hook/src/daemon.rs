@@ -122,7 +122,11 @@ pub(crate) fn is_timeout(error: &io::Error) -> bool {
 }
 
 /// Tries `attempt` after each `pause` until it succeeds or `deadline` has passed.
-pub fn retry_until<T>(deadline: Instant, pause: Duration, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+pub fn retry_until<T>(
+    deadline: Instant,
+    pause: Duration,
+    mut attempt: impl FnMut() -> Option<T>,
+) -> Option<T> {
     while Instant::now() < deadline {
         std::thread::sleep(pause);
         if let Some(result) = attempt() {

@@ -27,7 +27,12 @@ impl Delivery {
 
 impl Daemon {
     /// Raises a prompt and waits, at most for `limit`. `None` is no opinion.
-    pub fn ask(&self, origin: Origin, ask: Ask, limit: Option<Duration>) -> Option<(Answer, Delivery)> {
+    pub fn ask(
+        &self,
+        origin: Origin,
+        ask: Ask,
+        limit: Option<Duration>,
+    ) -> Option<(Answer, Delivery)> {
         let started = Instant::now();
         let deadline = limit.and_then(|limit| started.checked_add(limit));
         let waits = ask.wait != Wait::Never;
@@ -37,7 +42,9 @@ impl Daemon {
         loop {
             match await_answer(&mut connection, &mut request, deadline, &mut give_up) {
                 Ok(answer) => return Some((answer?, Delivery(connection))),
-                Err(error) if is_timeout(&error) || error.kind() == io::ErrorKind::InvalidData => return None,
+                Err(error) if is_timeout(&error) || error.kind() == io::ErrorKind::InvalidData => {
+                    return None;
+                }
                 Err(_) => {}
             }
             let give_up = *give_up.get_or_insert_with(|| Instant::now() + RESTART);
@@ -61,7 +68,8 @@ fn await_answer(
     let session_pid = request.origin.local.as_ref().and_then(|local| local.pid);
     let mut patience = FIRST_REPLY;
     loop {
-        let left = deadline.map_or(patience, |deadline| deadline.saturating_duration_since(Instant::now()));
+        let left = deadline
+            .map_or(patience, |deadline| deadline.saturating_duration_since(Instant::now()));
         if left.is_zero() {
             return Ok(None);
         }

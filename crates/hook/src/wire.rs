@@ -41,7 +41,10 @@ pub enum Body {
 #[serde(rename_all = "snake_case")]
 pub enum Reply {
     /// `outdated` asks the hook to start a newer daemon, which takes over.
-    Welcome { code: Option<String>, outdated: bool },
+    Welcome {
+        code: Option<String>,
+        outdated: bool,
+    },
     Waiting(PromptId),
     Ping,
     Answer(Answer),

@@ -12,8 +12,15 @@ use crate::system;
 /// Variables that say where the user's files are, and what the system itself needs. Nothing else
 /// of a session's environment, its API key least of all, reaches the daemon.
 const DAEMON_ENVIRONMENT: &[&str] = &[
-    "HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "TZ", "USERPROFILE", "APPDATA",
-    "LOCALAPPDATA", "SystemRoot",
+    "HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "TZ",
+    "USERPROFILE",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "SystemRoot",
 ];
 
 #[derive(Clone, Debug)]

@@ -15,7 +15,8 @@ impl Version {
     /// Finds the version in the output of `claude --version`.
     pub fn find_in(output: &str) -> Option<Version> {
         output.split(|c: char| !c.is_ascii_digit() && c != '.').find_map(|word| {
-            let numbers: Vec<u32> = word.split('.').map(str::parse).collect::<Result<_, _>>().ok()?;
+            let numbers: Vec<u32> =
+                word.split('.').map(str::parse).collect::<Result<_, _>>().ok()?;
             numbers.try_into().ok().map(Version)
         })
     }

@@ -24,7 +24,9 @@ const OTHER_BRIDGES: [(&str, &[&str]); 2] = [
 /// The user's settings, or a project's own settings that are not checked in.
 pub fn settings_file(project: Option<&Path>) -> std::io::Result<PathBuf> {
     match project {
-        Some(project) => Ok(std::path::absolute(project)?.join(".claude").join("settings.local.json")),
+        Some(project) => {
+            Ok(std::path::absolute(project)?.join(".claude").join("settings.local.json"))
+        }
         None => Ok(std::path::absolute(crate::config_dir()?)?.join("settings.json")),
     }
 }
@@ -60,17 +62,21 @@ impl Document {
     pub fn install_hooks(&mut self, hooks: &Hooks) -> Result<(), SyntaxError> {
         let wanted: Vec<(&str, Group)> = events::known_to(hooks.claude)
             .map(|event| {
-                let matcher = (event.has_tool && !hooks.tools.is_empty()).then(|| hooks.tools.join("|"));
+                let matcher =
+                    (event.has_tool && !hooks.tools.is_empty()).then(|| hooks.tools.join("|"));
                 let timeout = event.may_wait.then_some(WAITING_TIMEOUT);
-                let handler = Handler { r#type: "command", command: hooks.program, args: [], timeout };
+                let handler =
+                    Handler { r#type: "command", command: hooks.program, args: [], timeout };
                 (event.name, Group { matcher, hooks: [handler] })
             })
             .collect();
         let settings = self.value()?;
         let present = |(event, group): &(&str, Group)| {
-            serde_json::to_value(group).is_ok_and(|group| list(&settings["hooks"][event]).contains(&group))
+            serde_json::to_value(group)
+                .is_ok_and(|group| list(&settings["hooks"][event]).contains(&group))
         };
-        if wanted.iter().all(present) && handlers(&settings).filter(is_ours).count() == wanted.len() {
+        if wanted.iter().all(present) && handlers(&settings).filter(is_ours).count() == wanted.len()
+        {
             return Ok(());
         }
         self.remove_hooks()?;
@@ -88,7 +94,7 @@ impl Document {
     }
 
     /// Removes aye's hooks, and each list or object that held nothing else.
-    pub fn remove_hooks(&mut self) -> Result<(), SyntaxError> {
+    fn remove_hooks(&mut self) -> Result<(), SyntaxError> {
         loop {
             let settings = self.value()?;
             let Some(found) = handlers(&settings).find(is_ours) else { return Ok(()) };
@@ -113,10 +119,24 @@ impl Document {
         }
     }
 
+    /// Whether anything of aye's is in this file.
+    pub fn mentions_aye(&self) -> Result<bool, SyntaxError> {
+        Ok(self.without_aye()? != *self)
+    }
+
+    pub fn without_aye(&self) -> Result<Document, SyntaxError> {
+        let mut document = self.clone();
+        document.remove_hooks()?;
+        Ok(document)
+    }
+
     /// The paths of `aye-hook` that this file runs, once for each event.
     pub fn hook_programs(&self) -> Result<Vec<String>, SyntaxError> {
         let settings = self.value()?;
-        Ok(handlers(&settings).filter(is_ours).map(|it| text(&it.handler["command"]).into()).collect())
+        Ok(handlers(&settings)
+            .filter(is_ours)
+            .map(|it| text(&it.handler["command"]).into())
+            .collect())
     }
 
     /// The other bridges whose hooks are in this file. They would race aye for each prompt.
@@ -124,7 +144,8 @@ impl Document {
         let settings = self.value()?;
         let others = handlers(&settings).filter(|found| !is_ours(found));
         let commands: String = others.map(|found| found.handler.to_string()).collect();
-        let found = OTHER_BRIDGES.iter().filter(|(_, marks)| marks.iter().any(|it| commands.contains(it)));
+        let found =
+            OTHER_BRIDGES.iter().filter(|(_, marks)| marks.iter().any(|it| commands.contains(it)));
         Ok(found.map(|(name, _)| *name).collect())
     }
 }

@@ -6,8 +6,8 @@ use std::ops::Range;
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use serde::Serialize;
-use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::Value;
+use serde_json::ser::{PrettyFormatter, Serializer};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
@@ -66,7 +66,12 @@ impl Document {
     }
 
     /// Adds `value` at the end of the object (with a `key`) or array at `path`.
-    pub fn append(&mut self, path: &[Step], key: Option<&str>, value: &impl Serialize) -> Result<(), SyntaxError> {
+    pub fn append(
+        &mut self,
+        path: &[Step],
+        key: Option<&str>,
+        value: &impl Serialize,
+    ) -> Result<(), SyntaxError> {
         let container = self.container(path)?;
         if container.is_object != key.is_some() {
             let expected = if key.is_some() { "expected an object" } else { "expected a list" };
@@ -109,7 +114,10 @@ impl Document {
 
     fn container(&self, path: &[Step]) -> Result<Container, SyntaxError> {
         let tree = jsonc_parser::parse_to_ast(&self.json, &Default::default(), &Default::default())
-            .map_err(|error| SyntaxError { line: error.line_display(), problem: error.kind().to_string() })?;
+            .map_err(|error| SyntaxError {
+                line: error.line_display(),
+                problem: error.kind().to_string(),
+            })?;
         let mut node = tree.value.as_ref().ok_or_else(|| self.error_at(0, "expected an object"))?;
         for step in path {
             let child = match (node, *step) {
@@ -120,14 +128,17 @@ impl Document {
                 (ast::Value::Array(array), Step::Index(index)) => array.elements.get(index),
                 _ => None,
             };
-            node = child.ok_or_else(|| self.error_at(node.start(), "this is not the usual shape"))?;
+            node =
+                child.ok_or_else(|| self.error_at(node.start(), "this is not the usual shape"))?;
         }
         let items = match node {
             ast::Value::Object(object) => {
                 let fields = object.properties.iter();
                 fields.map(|it| (Some(it.name.as_str().to_owned()), it.start()..it.end())).collect()
             }
-            ast::Value::Array(array) => array.elements.iter().map(|it| (None, it.start()..it.end())).collect(),
+            ast::Value::Array(array) => {
+                array.elements.iter().map(|it| (None, it.start()..it.end())).collect()
+            }
             _ => return Err(self.error_at(node.start(), "expected an object or a list")),
         };
         let is_object = matches!(node, ast::Value::Object(_));
@@ -169,7 +180,10 @@ impl Document {
     }
 
     fn error_at(&self, offset: usize, problem: &str) -> SyntaxError {
-        SyntaxError { line: 1 + self.json[..offset].matches('\n').count(), problem: problem.to_owned() }
+        SyntaxError {
+            line: 1 + self.json[..offset].matches('\n').count(),
+            problem: problem.to_owned(),
+        }
     }
 }
 

@@ -103,7 +103,8 @@ impl Record {
         } else if let Some(late) = &overturned {
             outcome = outcome.noting(&format!("the answer from {} came too late", late.by.name()));
         } else if !answers.is_empty() {
-            outcome = outcome.noting(&answers.iter().map(Visible::as_str).collect::<Vec<_>>().join("; "));
+            outcome =
+                outcome.noting(&answers.iter().map(Visible::as_str).collect::<Vec<_>>().join("; "));
         }
         if outcome == self.entry.outcome {
             return None;

@@ -47,7 +47,8 @@ impl Broker {
             Some((Dialog::Closed { .. }, _)) | None => false,
             Some(_) => tracked.open_prompts == 0,
         });
-        let mut sessions: Vec<SessionId> = pending.map(|it| it.view.origin.session.clone()).collect();
+        let mut sessions: Vec<SessionId> =
+            pending.map(|it| it.view.origin.session.clone()).collect();
         for open in &self.open {
             let dialog = self.sessions.get(&open.view.session).and_then(|tracked| tracked.dialog);
             let unsettled = match dialog {
@@ -69,7 +70,8 @@ impl Broker {
         let Some(tracked) = self.sessions.get(session) else { return };
         let Some((dialog, seen)) = tracked.dialog else { return };
         if let Dialog::Closed { since } = dialog {
-            return self.withdraw(session, |it| it.dialog_closed(since, now).then(answered_in_terminal));
+            return self
+                .withdraw(session, |it| it.dialog_closed(since, now).then(answered_in_terminal));
         }
         if tracked.open_prompts == 0 {
             // Outside a turn, another kind of dialog is a menu that the user opened.
@@ -85,7 +87,8 @@ impl Broker {
         let own = |open: &&mut Open| open.view.session == *session && open.view.has_terminal;
         let explained = self.open.iter_mut().filter(own).any(|open| open.has_dialog());
         for open in self.open.iter_mut().filter(own) {
-            let foreground = !explained && dialog == Dialog::Prompt && seen >= open.shown_from.max(quiet_since);
+            let foreground =
+                !explained && dialog == Dialog::Prompt && seen >= open.shown_from.max(quiet_since);
             open.dialog_seen |= open.has_dialog() || foreground;
         }
     }
@@ -103,7 +106,8 @@ impl Broker {
         let Some(tracked) = self.sessions.get(session) else { return };
         let dialog_seen = matches!(tracked.dialog, Some((Dialog::Prompt | Dialog::Other, _)));
         // With one call in flight, the dialog is about that call.
-        let (call, summary) = match tracked.proposed.front().filter(|_| tracked.proposed.len() == 1) {
+        let (call, summary) = match tracked.proposed.front().filter(|_| tracked.proposed.len() == 1)
+        {
             Some(proposal) => proposal.clone(),
             None => (Call { tool: "Claude Code".into(), ..Call::default() }, message),
         };

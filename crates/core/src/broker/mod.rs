@@ -29,21 +29,48 @@ pub const MAX_SESSIONS: usize = 1000;
 
 #[derive(Clone, Debug)]
 pub enum Event {
-    Report { origin: Origin, signal: Signal },
-    Ask { hook: HookId, origin: Origin, ask: Box<Ask> },
+    Report {
+        origin: Origin,
+        signal: Signal,
+    },
+    Ask {
+        hook: HookId,
+        origin: Origin,
+        ask: Box<Ask>,
+    },
     /// The hook has passed its answer on to the agent.
-    Delivered { hook: HookId },
-    HookGone { hook: HookId },
-    Observed { session: SessionId, observation: Observation },
+    Delivered {
+        hook: HookId,
+    },
+    HookGone {
+        hook: HookId,
+    },
+    Observed {
+        session: SessionId,
+        observation: Observation,
+    },
     /// `ticket` comes back in [`Effect::Settled`].
-    Answer { ticket: u64, device: DeviceId, prompt: PromptId, answer: Answer },
+    Answer {
+        ticket: u64,
+        device: DeviceId,
+        prompt: PromptId,
+        answer: Answer,
+    },
     /// The result of [`Effect::Store`].
-    Stored { prompt: PromptId, ok: bool },
+    Stored {
+        prompt: PromptId,
+        ok: bool,
+    },
     /// Adds a device, or replaces the one with its id.
     Paired(Device),
     Revoked(DeviceId),
-    LinkUp { link: LinkId, device: DeviceId },
-    LinkDown { link: LinkId },
+    LinkUp {
+        link: LinkId,
+        device: DeviceId,
+    },
+    LinkDown {
+        link: LinkId,
+    },
     SetAway(bool),
     /// Time has passed; see [`Broker::watched`] for how soon this is needed.
     Tick,
@@ -51,14 +78,20 @@ pub enum Event {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
-    Reply { hook: HookId, reply: HookReply },
+    Reply {
+        hook: HookId,
+        reply: HookReply,
+    },
     /// Write a person's answer to the log, then report [`Event::Stored`].
     Store(Entry),
     Log(Entry),
     /// If the log has an answer to this earlier daemon's prompt, the hook never got it.
     Retract(PromptId),
     /// Exactly one for each [`Event::Answer`]. `Ok` means that the hook has the answer.
-    Settled { ticket: u64, result: Result<(), Refusal> },
+    Settled {
+        ticket: u64,
+        result: Result<(), Refusal>,
+    },
     /// A session is new, or now has another process.
     SessionSeen(Origin),
     SessionOver(SessionId),
@@ -123,7 +156,8 @@ impl Broker {
     #[must_use]
     pub fn handle(&mut self, event: Event, now: Time) -> Vec<Effect> {
         self.now = now;
-        self.changed |= !matches!(event, Event::Tick | Event::Observed { .. } | Event::HookGone { .. });
+        self.changed |=
+            !matches!(event, Event::Tick | Event::Observed { .. } | Event::HookGone { .. });
         match event {
             Event::Report { origin, signal } => self.report(origin, signal),
             Event::Ask { hook, origin, ask } => self.ask(hook, origin, *ask),

@@ -142,8 +142,11 @@ impl Broker {
         let visible = |open: &Open| open.view.id == *prompt && device.follows(&open.view.session);
         let Some(index) = self.open.iter().position(visible) else {
             let mut ended = self.ended.iter().map(|ended| &ended.entry);
-            let ended = ended.rfind(|it| it.prompt.as_ref() == Some(prompt) && device.follows(&it.session));
-            return Err(ended.map_or(Refusal::UnknownPrompt, |it| Refusal::TooLate(it.outcome.to_string())));
+            let ended =
+                ended.rfind(|it| it.prompt.as_ref() == Some(prompt) && device.follows(&it.session));
+            return Err(
+                ended.map_or(Refusal::UnknownPrompt, |it| Refusal::TooLate(it.outcome.to_string()))
+            );
         };
         let open = &self.open[index];
         let hook = match &open.stage {
@@ -276,7 +279,8 @@ impl Broker {
 
     pub(super) fn show_ended(&mut self, ended: Ended) {
         self.changed = true;
-        if let Some(shown) = self.ended.iter_mut().rfind(|it| it.entry.number == ended.entry.number) {
+        if let Some(shown) = self.ended.iter_mut().rfind(|it| it.entry.number == ended.entry.number)
+        {
             *shown = Arc::new(ended);
             return;
         }

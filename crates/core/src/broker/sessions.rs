@@ -149,7 +149,10 @@ impl Broker {
             ActivityKind::Request => view.said = None,
             // The transcript and the end of the turn both report the last reply.
             ActivityKind::Reply if text.is_empty() || view.said.as_deref() == Some(text) => return,
-            ActivityKind::Reply => {
+            ActivityKind::Reply | ActivityKind::Finish => {
+                if view.said.as_deref() == Some(text) {
+                    view.activity.pop_if(|last| last.kind == ActivityKind::Reply);
+                }
                 view.said = Some(text.into());
                 line = text.trim_start().lines().next().unwrap_or_default();
             }

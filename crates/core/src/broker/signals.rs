@@ -31,7 +31,11 @@ impl Broker {
             }
             Signal::CallProposed { call, summary } => {
                 self.set_turn(session, SessionState::Working);
-                self.note_activity(session, ActivityKind::Tool, &format!("{} {summary}", call.tool));
+                self.note_activity(
+                    session,
+                    ActivityKind::Tool,
+                    &format!("{} {summary}", call.tool),
+                );
                 self.propose_call(session, call, summary);
             }
             Signal::CallFinished { call, answers, .. } => {
@@ -47,7 +51,7 @@ impl Broker {
             }
             Signal::TurnEnded { text, background } => {
                 self.agent_stopped(session, None);
-                self.note_activity(session, ActivityKind::Reply, &text);
+                self.note_activity(session, ActivityKind::Finish, &text);
                 let turn = if background { SessionState::Working } else { SessionState::Idle };
                 self.set_turn(session, turn);
             }
@@ -70,7 +74,9 @@ impl Broker {
             Observation::Died => self.close_session(session, "the session died"),
             Observation::Dialog(dialog) => self.dialog_observed(session, dialog),
             Observation::CallStarted(id) => self.call_over(session, &by_id(id), Evidence::Ran(&[])),
-            Observation::CallDeclined(id) => self.call_over(session, &by_id(id), Evidence::DidNotRun),
+            Observation::CallDeclined(id) => {
+                self.call_over(session, &by_id(id), Evidence::DidNotRun)
+            }
             Observation::Said(text) => self.note_activity(session, ActivityKind::Reply, &text),
             Observation::Input(time) => {
                 if let Some(tracked) = self.sessions.get_mut(session) {
@@ -126,7 +132,13 @@ impl Broker {
         }
     }
 
-    fn auto_mode_refused(&mut self, session: &SessionId, call: Call, summary: Visible, reason: &str) {
+    fn auto_mode_refused(
+        &mut self,
+        session: &SessionId,
+        call: Call,
+        summary: Visible,
+        reason: &str,
+    ) {
         let shown = format!("auto mode refused {} {summary}: {reason}", call.tool);
         self.note_activity(session, ActivityKind::Refusal, &shown);
         let Some(tracked) = self.sessions.get_mut(session) else { return };

@@ -12,6 +12,7 @@ const SESSIONS: [&str; 2] = ["s", "t"];
 const DEVICES: [&str; 4] = ["phone", "button", "only-s", "stranger"];
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant)]
 enum Step {
     Send(Event),
     Ask(&'static str, Call, Wait),
@@ -169,7 +170,8 @@ impl Witness {
         let open: BTreeSet<PromptId> = snapshot.prompts.iter().map(|it| it.id.clone()).collect();
         assert!(open.is_disjoint(&self.closed), "a prompt came back");
         for prompt in self.open.difference(&open) {
-            let endings = snapshot.ended.iter().filter(|it| it.entry.prompt.as_ref() == Some(prompt));
+            let endings =
+                snapshot.ended.iter().filter(|it| it.entry.prompt.as_ref() == Some(prompt));
             assert_eq!(endings.count(), 1, "{prompt} did not end once");
             self.closed.insert(prompt.clone());
         }
@@ -217,7 +219,8 @@ fn play(steps: Vec<Step>) -> usize {
 #[test]
 fn every_prompt_ends_once_and_only_its_own_answer_allows_it() {
     let rng_seed = RngSeed::Fixed(2027);
-    let config = ProptestConfig { cases: 800, rng_seed, failure_persistence: None, ..Default::default() };
+    let config =
+        ProptestConfig { cases: 800, rng_seed, failure_persistence: None, ..Default::default() };
     let allowed = std::cell::Cell::new(0);
     proptest!(config, |(steps in prop::collection::vec(steps(), 0..100))| {
         allowed.set(allowed.get() + play(steps));

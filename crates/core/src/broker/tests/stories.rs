@@ -242,14 +242,20 @@ fn left_alone() -> World {
 
 #[test]
 fn a_subagent_waits_only_while_the_user_is_away_and_a_device_is_reachable() {
-    let changes: [(fn(&mut World), PromptState); 5] = [
+    type Change = fn(&mut World);
+    let changes: [(Change, PromptState); 5] = [
         (|_| {}, PromptState::Open),
         (|world| world.observe(Observation::Input(world.now)), PromptState::Terminal),
         (|world| drop(world.send(Event::LinkDown { link: LinkId(1) })), PromptState::Terminal),
-        (|world| drop(world.send(Event::Paired(device("phone", Some("t"))))), PromptState::Terminal),
+        (
+            |world| drop(world.send(Event::Paired(device("phone", Some("t"))))),
+            PromptState::Terminal,
+        ),
         // Another session, whose input cannot be known.
         (
-            |world| drop(world.send(Event::Report { origin: origin("t"), signal: Signal::Started })),
+            |world| {
+                drop(world.send(Event::Report { origin: origin("t"), signal: Signal::Started }))
+            },
             PromptState::Terminal,
         ),
     ];
@@ -272,7 +278,10 @@ fn a_hidden_dialog_is_handed_over_only_in_a_pause_in_typing() {
         assert_eq!(world.states(), [PromptState::Open]);
     }
     world.pass(2000);
-    assert_eq!((world.states(), world.last_reply()), (vec![PromptState::Terminal], &HookReply::Release));
+    assert_eq!(
+        (world.states(), world.last_reply()),
+        (vec![PromptState::Terminal], &HookReply::Release)
+    );
 }
 
 #[test]

@@ -1,0 +1,57 @@
+use std::sync::Mutex;
+
+use aye_daemon::Client;
+use aye_os::Home;
+use tracing::Level;
+use tracing_subscriber::fmt::writer::BoxMakeWriter;
+
+use super::pair::TcpEndpoint;
+use crate::output::say;
+
+/// Bytes. A larger log starts afresh with the next daemon.
+const MAX_LOG: u64 = 1024 * 1024;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Also report each decision and each dropped connection
+    #[arg(short, long)]
+    verbose: bool,
+    /// Report to daemon.log in the data folder
+    #[arg(long, hide = true)]
+    background: bool,
+    #[command(flatten)]
+    tcp: TcpEndpoint,
+}
+
+pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
+    let writer = if options.background {
+        let path = home.daemon_log();
+        if path.metadata().is_ok_and(|log| log.len() > MAX_LOG) {
+            std::fs::rename(&path, path.with_extension("log.old"))?;
+        }
+        BoxMakeWriter::new(Mutex::new(aye_os::private_file().open(path)?))
+    } else {
+        BoxMakeWriter::new(std::io::stderr)
+    };
+    let level = if options.verbose { Level::DEBUG } else { Level::INFO };
+    tracing_subscriber::fmt()
+        .with_writer(writer)
+        .with_max_level(level)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+    if options.background {
+        std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
+    }
+    let result =
+        aye_daemon::run(home.clone(), aye_daemon::Options { tcp: options.tcp.endpoint()? });
+    if let (Err(error), true) = (&result, options.background) {
+        tracing::error!("{error:#}");
+    }
+    result
+}
+
+pub fn stop(home: &Home) -> anyhow::Result<()> {
+    let was_running = Client::new(home).stop()?;
+    Ok(say!("{}", if was_running { "Stopped." } else { "The daemon was not running." })?)
+}

@@ -1,0 +1,73 @@
+use std::sync::Arc;
+
+use anyhow::bail;
+use aye_core::{Device, DeviceId};
+use aye_daemon::{Client, ClientError, Request};
+use aye_os::Home;
+use aye_store::Store;
+use serde_json::json;
+
+use crate::output::{self, Format, say};
+
+#[derive(clap::Args)]
+pub struct Revoke {
+    /// The device's id or name, from `aye devices`
+    id: String,
+}
+
+pub fn list(home: &Home, format: Format) -> anyhow::Result<()> {
+    let (devices, connected) = devices(home)?;
+    if format.json {
+        let describe = |device: &Arc<Device>| {
+            let mut json = json!(device);
+            json["paired"] = json!(device.paired.timestamp());
+            json["connected"] = connected.contains(&device.id).into();
+            json
+        };
+        return Ok(output::json(&devices.iter().map(describe).collect::<Vec<_>>())?);
+    }
+    if devices.is_empty() {
+        return Ok(say!("No device is paired. See `aye pair --help`.")?);
+    }
+    let mut table = output::table(["ID", "KIND", "NAME", "SESSIONS", "PAIRED", "CONNECTED"]);
+    for device in &devices {
+        table.add_row([
+            device.id.as_str(),
+            device.kind.name(),
+            &device.name,
+            device.session.as_ref().map_or("all", |session| session.short()),
+            &output::local(device.paired).strftime("%Y-%m-%d %H:%M").to_string(),
+            if connected.contains(&device.id) { "yes" } else { "no" },
+        ]);
+    }
+    Ok(say!("{}", table.trim_fmt())?)
+}
+
+pub fn revoke(home: &Home, options: &Revoke) -> anyhow::Result<()> {
+    let (mut devices, _) = devices(home)?;
+    devices.retain(|device| device.id.as_str() == options.id || *device.name == options.id);
+    let device = match &devices[..] {
+        [device] => device,
+        [] => bail!("no device is called {}; `aye devices` lists them", options.id),
+        _ => bail!("several devices are called {}; give the id from `aye devices`", options.id),
+    };
+    match Client::new(home).call::<bool>(&Request::Revoke(device.id.clone())) {
+        Err(ClientError::NotRunning) => Store::open(&home.database())?.remove_device(&device.id)?,
+        result => result?,
+    };
+    Ok(say!("Revoked {}.", device.name)?)
+}
+
+/// The devices, and the ids of those that are connected.
+fn devices(home: &Home) -> anyhow::Result<(Vec<Arc<Device>>, Vec<DeviceId>)> {
+    let (mut devices, connected): (Vec<Arc<Device>>, _) =
+        match Client::new(home).call(&Request::Devices) {
+            Err(ClientError::NotRunning) => {
+                let stored = Store::open(&home.database())?.devices()?;
+                (stored.into_iter().map(|(device, _)| device.into()).collect(), Vec::new())
+            }
+            result => result?,
+        };
+    devices.sort_by_key(|device| device.paired);
+    Ok((devices, connected))
+}

@@ -1,0 +1,11 @@
+//! One file for each verb.
+
+pub mod away;
+pub mod daemon;
+pub mod demo;
+pub mod devices;
+pub mod install;
+pub mod log;
+pub mod pair;
+pub mod setup;
+pub mod status;

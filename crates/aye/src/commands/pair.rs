@@ -1,0 +1,77 @@
+use std::net::ToSocketAddrs;
+
+use anyhow::Context;
+use aye_daemon::{Client, Request};
+use aye_devices::tcp::{Endpoint, Pairing};
+use aye_os::Home;
+use serde_json::json;
+
+use crate::output::{self, BOLD, Format, WARNING, say};
+
+#[derive(clap::Subcommand)]
+pub enum Kind {
+    /// A device of your own making, or one made for ccbb, over plain TCP
+    #[command(
+        after_help = "Examples:\n  aye pair tcp --name desk-button\n  aye pair tcp --session 3fa85f64 --json"
+    )]
+    Tcp(Tcp),
+}
+
+#[derive(clap::Args)]
+pub struct Tcp {
+    /// What to call the device in lists and in the log
+    #[arg(long)]
+    name: Option<String>,
+    /// Let it see only the session whose id starts so
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    #[command(flatten)]
+    endpoint: TcpEndpoint,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct TcpEndpoint {
+    /// The one address that TCP devices connect to [default: loopback and this network]
+    #[arg(long, env = "CCBB_TCP_HOST", value_name = "ADDRESS")]
+    host: Option<String>,
+    /// The port for TCP devices, or 0 for any free one [default: 9876]
+    #[arg(long, env = "CCBB_TCP_PORT")]
+    port: Option<u16>,
+}
+
+impl TcpEndpoint {
+    pub fn endpoint(&self) -> anyhow::Result<Endpoint> {
+        let resolve = |host: &str| {
+            let addresses = (host, 0).to_socket_addrs().ok().into_iter().flatten();
+            let address = addresses.min_by_key(|address| address.is_ipv6());
+            address
+                .map(|it| it.ip())
+                .with_context(|| format!("CCBB_TCP_HOST: {host} is not an address"))
+        };
+        let host = self.host.as_deref().filter(|host| !host.is_empty());
+        Ok(Endpoint { host: host.map(resolve).transpose()?, port: self.port })
+    }
+}
+
+pub fn run(home: &Home, kind: Kind) -> anyhow::Result<()> {
+    match kind {
+        Kind::Tcp(options) => tcp(home, options),
+    }
+}
+
+fn tcp(home: &Home, Tcp { name, session, endpoint, format }: Tcp) -> anyhow::Result<()> {
+    const CLEAR_TEXT: &str = "This protocol is not encrypted. Anyone who can listen in on this network can read \
+        your prompts and the code, and with the code approve commands. Use it only on a network that you trust.";
+    let request = Request::PairTcp { name, session, endpoint: endpoint.endpoint()? };
+    let Pairing { id, code, port, addresses } = Client::started(home)?.call(&request)?;
+    if format.json {
+        let pairing = json!({"id": id, "code": code, "port": port, "addresses": addresses, "warning": CLEAR_TEXT});
+        return Ok(output::json(&pairing)?);
+    }
+    say!("Pairing code: {BOLD}{code}{BOLD:#}")?;
+    say!("Connect to:   {}", addresses.join(" or "))?;
+    say!("The code is shown only now, and is good until `aye revoke {id}`.\n")?;
+    Ok(say!("{WARNING}{CLEAR_TEXT}{WARNING:#}")?)
+}

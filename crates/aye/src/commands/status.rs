@@ -1,0 +1,54 @@
+use std::process::ExitCode;
+
+use aye_core::Presence;
+use aye_daemon::Client;
+use aye_os::Home;
+use serde_json::json;
+
+use crate::installs::files_with_hooks;
+use crate::output::{self, BOLD, Format, WARNING, count, say};
+
+pub fn run(home: &Home, format: Format) -> anyhow::Result<ExitCode> {
+    let status = Client::new(home).status();
+    let hooks = files_with_hooks(home)?;
+    if format.json {
+        let mut report = status
+            .as_ref()
+            .map_or_else(|error| json!({"error": error.to_string()}), |it| json!(it));
+        report["running"] = status.is_ok().into();
+        report["hooks"] = hooks.iter().map(|path| path.to_string_lossy()).collect();
+        output::json(&report)?;
+        return Ok(if status.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+    }
+    let status = status?;
+    say!("{BOLD}aye {} is running{BOLD:#}, as process {}.", status.version, status.pid)?;
+    say!(
+        "{}, {} waiting, {} ({} connected). You are {}.",
+        count(status.sessions, "session"),
+        count(status.prompts, "prompt"),
+        count(status.devices, "device"),
+        status.connected,
+        if status.presence == Presence::Away { "away" } else { "present" },
+    )?;
+    for path in &hooks {
+        say!("hooks: {}", path.display())?;
+    }
+    let mut problems = status.problems;
+    for (name, transport) in status.transports {
+        if !transport.addresses.is_empty() {
+            say!("{name}: {}", transport.addresses.join(", "))?;
+        }
+        problems.extend(transport.problem.map(|problem| format!("{name}: {problem}")));
+    }
+    problems
+        .extend(hooks.is_empty().then(|| "no hooks are installed; run `aye install`".to_owned()));
+    problems.extend(
+        status
+            .outdated
+            .then(|| "aye was upgraded; the next session restarts the daemon".to_owned()),
+    );
+    for problem in problems {
+        say!("{WARNING}warning:{WARNING:#} {}", aye_core::Visible::from(problem))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

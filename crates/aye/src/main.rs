@@ -1,0 +1,107 @@
+//! The `aye` command.
+
+mod commands;
+mod installs;
+mod output;
+mod watch;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use aye_os::Home;
+use clap::{Parser, Subcommand};
+
+use crate::commands::{away, daemon, demo, devices, install, log, pair, setup, status};
+
+/// Walk away from Claude Code: answer its prompts from wherever you are
+#[derive(Parser)]
+#[command(version, after_help = "Examples:\n  aye setup\n  aye demo\n  aye help pair")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Install the hooks and start the daemon
+    #[command(after_help = "Example:\n  aye setup")]
+    Setup(setup::Options),
+    /// Try aye with a scripted session, without Claude Code
+    #[command(after_help = "Example:\n  aye demo")]
+    Demo(demo::Options),
+    /// Answer prompts in this terminal
+    #[command(after_help = watch::HELP)]
+    Watch,
+    /// Pair a device
+    #[command(subcommand, after_help = "Example:\n  aye pair tcp --name desk-button")]
+    Pair(pair::Kind),
+    /// List the paired devices
+    #[command(after_help = "Examples:\n  aye devices\n  aye devices --json")]
+    Devices(output::Format),
+    /// Unpair a device, and cut its link
+    #[command(after_help = "Example:\n  aye revoke tcp-3f9a1c")]
+    Revoke(devices::Revoke),
+    /// Show who decided what
+    #[command(after_help = "Examples:\n  aye log -f\n  aye log -n 0 --verdict deny --json")]
+    Log(log::Options),
+    /// Say that you are leaving, so that subagents' prompts wait for a device at once
+    #[command(after_help = "Example:\n  aye away")]
+    Away,
+    /// Undo `aye away`; typing a prompt into Claude Code does so too
+    #[command(after_help = "Example:\n  aye back")]
+    Back,
+    /// Report on the daemon; exits 0 only if it runs
+    #[command(after_help = "Examples:\n  aye status\n  aye status --json")]
+    Status(output::Format),
+    /// Add aye's hooks to Claude Code's settings
+    #[command(
+        after_help = "Examples:\n  aye install\n  aye install --project . --tools Bash Write"
+    )]
+    Install(install::Install),
+    /// Remove aye's hooks; removing the last ones stops the daemon
+    #[command(after_help = "Examples:\n  aye uninstall\n  aye uninstall --project .")]
+    Uninstall(install::Target),
+    /// Run the daemon in the foreground
+    #[command(after_help = "Example:\n  aye daemon -v")]
+    Daemon(daemon::Options),
+    /// Stop the daemon; the next session starts it again
+    #[command(after_help = "Example:\n  aye stop")]
+    Stop,
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse().command) {
+        Ok(code) => code,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ =
+                writeln!(io::stderr(), "aye: {}", aye_core::Visible::new(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    let home = &Home::from_env()?;
+    match command {
+        Command::Status(format) => return status::run(home, format),
+        Command::Setup(options) => setup::run(home, &options),
+        Command::Demo(options) => demo::run(&options),
+        Command::Watch => watch::run(home),
+        Command::Pair(kind) => pair::run(home, kind),
+        Command::Devices(format) => devices::list(home, format),
+        Command::Revoke(options) => devices::revoke(home, &options),
+        Command::Log(options) => log::run(home, options),
+        Command::Away => away::run(home, true),
+        Command::Back => away::run(home, false),
+        Command::Install(options) => install::install(home, &options),
+        Command::Uninstall(target) => install::uninstall(home, &target),
+        Command::Daemon(options) => daemon::run(home, &options),
+        Command::Stop => daemon::stop(home),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}

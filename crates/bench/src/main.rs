@@ -1,0 +1,41 @@
+//! Whole processes, aye's and its peers' in one run. Start it with `scripts/bench`.
+
+mod approval;
+mod ccbb;
+mod idle;
+mod load;
+mod measure;
+mod terminal;
+
+use std::process::ExitCode;
+
+use aye_testkit::Sandbox;
+
+const BENCHMARKS: &[(&str, fn())] = &[
+    ("approval", approval::run),
+    ("terminal", terminal::run),
+    ("idle", idle::run),
+    ("load", load::run),
+];
+
+fn main() -> ExitCode {
+    let wanted: Vec<String> = std::env::args().skip(1).collect();
+    let names: Vec<&str> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
+    if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
+        eprintln!("there is no benchmark called {unknown}; there are: {}", names.join(", "));
+        return ExitCode::FAILURE;
+    }
+    for (name, run) in BENCHMARKS {
+        if wanted.is_empty() || wanted.iter().any(|it| it == name) {
+            println!("\n## {name}");
+            aye_testkit::isolate_network();
+            run();
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+/// A scratch home for the `aye` that was built beside this program.
+fn sandbox() -> Sandbox {
+    Sandbox::new(std::env::current_exe().unwrap().with_file_name("aye"))
+}

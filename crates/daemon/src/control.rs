@@ -1,0 +1,81 @@
+//! The control socket's protocol: one [`Request`] a connection, then a JSON line with a
+//! `Result<_, String>`. `status` and `stop` must keep their shape, since upgrades depend on them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use aye_core::{Answer, DeviceId, Presence, Prompt, PromptId, PromptState, Snapshot};
+use aye_devices::tcp::Endpoint;
+use aye_hub::Transport;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    /// `version` is the caller's.
+    Status {
+        version: String,
+    },
+    Stop,
+    Away(bool),
+    /// `session` may be the start of an id.
+    PairTcp {
+        name: Option<String>,
+        session: Option<String>,
+        endpoint: Endpoint,
+    },
+    Devices,
+    Revoke(DeviceId),
+    /// Makes the caller a device until it hangs up. The reply is its id, and [`Update`]s follow.
+    Watch,
+    Answer {
+        device: DeviceId,
+        prompt: PromptId,
+        answer: Answer,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    pub pid: u32,
+    pub version: String,
+    /// A newer aye has been installed since the daemon started.
+    pub outdated: bool,
+    pub presence: Presence,
+    pub sessions: usize,
+    pub prompts: usize,
+    pub devices: usize,
+    pub connected: usize,
+    pub transports: BTreeMap<String, Transport>,
+    pub problems: Vec<String>,
+}
+
+/// A snapshot whose `prompts` holds only the new ones, since cards can be large.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Update {
+    pub snapshot: Snapshot,
+    pub queue: Vec<(PromptId, PromptState)>,
+}
+
+impl Update {
+    pub fn between(earlier: &Snapshot, next: &Snapshot) -> Update {
+        let known: std::collections::HashSet<&PromptId> =
+            earlier.prompts.iter().map(|it| &it.id).collect();
+        let mut snapshot = next.clone();
+        snapshot.prompts.retain(|prompt| !known.contains(&prompt.id));
+        Update {
+            snapshot,
+            queue: next.prompts.iter().map(|it| (it.id.clone(), it.state.clone())).collect(),
+        }
+    }
+
+    pub fn applied_to(mut self, earlier: &Snapshot) -> Snapshot {
+        let known = earlier.prompts.iter().chain(&self.snapshot.prompts);
+        let known: BTreeMap<&PromptId, &Arc<Prompt>> = known.map(|it| (&it.id, it)).collect();
+        let in_state =
+            |(id, state)| Some(Arc::new(Prompt { state, ..Prompt::clone(known.get(&id)?) }));
+        self.snapshot.prompts = self.queue.into_iter().filter_map(in_state).collect();
+        self.snapshot
+    }
+}

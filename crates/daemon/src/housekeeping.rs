@@ -1,0 +1,63 @@
+//! Slow chores: the hook's spooled decisions go into the log, and old rows leave it.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::sync::Arc;
+use std::time::Duration;
+
+use aye_core::{Event, Signal};
+use aye_hook::wire::{Body, Request};
+
+use crate::Daemon;
+
+const SPOOL_INTERVAL: Duration = Duration::from_secs(30);
+const PRUNE_EVERY_ROUNDS: u32 = 120;
+/// Spooled lines between two waits for the store, so that its queue does not fill.
+const SPOOL_BATCH: usize = 256;
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub(crate) fn start(daemon: &Arc<Daemon>) {
+    let daemon = daemon.clone();
+    tokio::spawn(async move {
+        for round in 0.. {
+            if let Err(error) = read_spool(&daemon).await {
+                tracing::warn!("cannot read the hook's spool: {error}");
+            }
+            // The default limit may be shorter than the one in a file that cannot be read.
+            let keep_days = daemon.config.log.keep_days;
+            if round % PRUNE_EVERY_ROUNDS == 0 && keep_days > 0 && daemon.config_problem.is_none() {
+                let before = aye_hub::now().minus(DAY * keep_days);
+                if let Err(error) =
+                    daemon.hub.with_store(move |store| store.prune_log(before)).await
+                {
+                    tracing::warn!("cannot prune the log: {error}");
+                }
+            }
+            tokio::time::sleep(SPOOL_INTERVAL).await;
+        }
+    });
+}
+
+async fn read_spool(daemon: &Daemon) -> anyhow::Result<()> {
+    let spool = daemon.home.spool();
+    // Moved aside first, so that hooks start a new one. One left by a crash is read before that.
+    let taken = spool.with_extension("reading");
+    while taken.exists() || fs::rename(&spool, &taken).is_ok() {
+        for (index, line) in BufReader::new(File::open(&taken)?).split(b'\n').enumerate() {
+            let Ok(Request { origin, body: Body::Report(signals), .. }) =
+                serde_json::from_slice(&line?)
+            else {
+                continue;
+            };
+            for signal in signals.into_iter().filter(|it| matches!(it, Signal::Judged { .. })) {
+                daemon.hub.handle(Event::Report { origin: origin.clone(), signal });
+            }
+            if index % SPOOL_BATCH == SPOOL_BATCH - 1 {
+                daemon.hub.with_store(|_| Ok(())).await?;
+            }
+        }
+        daemon.hub.with_store(|_| Ok(())).await?;
+        fs::remove_file(&taken)?;
+    }
+    Ok(())
+}

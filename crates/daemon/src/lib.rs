@@ -1,0 +1,140 @@
+//! The daemon: wires the hub to the two private sockets, the sessions' files and the devices.
+#![forbid(unsafe_code)]
+
+mod client;
+mod control;
+mod control_socket;
+mod hook_socket;
+mod housekeeping;
+mod instance;
+mod observer;
+
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow};
+use aye_config::Config;
+use aye_devices::listeners::ACCEPT_PAUSE;
+use aye_devices::tcp::{Endpoint, Tcp};
+use aye_hub::Hub;
+use aye_os::{Accepted, Home, Listener};
+use aye_store::Store;
+use tokio::sync::Notify;
+
+pub use self::client::{Client, ClientError, Subscription};
+pub use self::control::{Request, Status};
+use self::instance::Instance;
+use self::observer::Observer;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub tcp: Endpoint,
+}
+
+struct Daemon {
+    home: Home,
+    config: Config,
+    config_problem: Option<String>,
+    instance: Instance,
+    hub: Hub,
+    observer: Observer,
+    tcp: Tcp,
+    stop: Notify,
+}
+
+/// Runs until it is told to stop. One thread serves every socket: the work between two wake-ups is
+/// microseconds, and more threads would only add memory and hand-offs.
+pub fn run(home: Home, options: Options) -> anyhow::Result<()> {
+    let instance = Instance::claim(&home)?;
+    aye_os::raise_file_limit();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(4)
+        .build()?;
+    let daemon = runtime.block_on(serve(home, options, instance))?;
+    // The ports close before the lock is released, so that the next daemon finds them free.
+    runtime.shutdown_background();
+    drop(daemon);
+    Ok(())
+}
+
+async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Result<Arc<Daemon>> {
+    // Bound first, so that a hook can queue up while the rest starts.
+    let bind = |path: std::path::PathBuf| {
+        Listener::bind(&path).with_context(|| format!("cannot listen on {}", path.display()))
+    };
+    let (hooks, control) = (bind(home.hook_socket())?, bind(home.control_socket())?);
+
+    // A mistake in the settings must not leave prompts unanswered.
+    let loaded = aye_config::load::<Config>(&home.config_file());
+    let config_problem = loaded.as_ref().err().map(|error| format!("{error}; using the defaults"));
+    if let Some(problem) = &config_problem {
+        tracing::warn!("{problem}");
+    }
+    let (hub, sessions) = open_hub(&home)?;
+    let observer = Observer::start(&hub, sessions)?;
+    let tcp = Tcp::start(&hub, options.tcp);
+    let config = loaded.unwrap_or_default();
+    let daemon = Arc::new(Daemon {
+        home,
+        config,
+        config_problem,
+        instance,
+        hub,
+        observer,
+        tcp,
+        stop: Notify::new(),
+    });
+    housekeeping::start(&daemon);
+    tracing::info!("aye {} is running, as process {}", aye_hook::wire::VERSION, std::process::id());
+
+    tokio::select! {
+        () = accept(&daemon, hooks, hook_socket::serve) => {}
+        () = accept(&daemon, control, control_socket::serve) => {}
+        () = daemon.stop.notified() => {}
+        result = aye_os::stop_requested() => result?,
+    }
+    tracing::info!("stopping");
+    daemon.hub.stop().await;
+    Ok(daemon)
+}
+
+type Sessions = Vec<(aye_core::Origin, aye_core::Time)>;
+
+/// A damaged database is set aside, never deleted.
+fn open_hub(home: &Home) -> anyhow::Result<(Hub, Sessions)> {
+    let path = home.database();
+    let open = || {
+        Store::open(&path)
+            .and_then(|store| Ok((store.sessions()?, store.log_end()?, store.devices()?, store)))
+    };
+    let (sessions, _, _, store) = match open() {
+        Err(error) if error.is_corruption() => {
+            let aside = format!("aye.damaged-{}.db", aye_hub::now().0);
+            for suffix in ["", "-wal", "-shm"] {
+                let _ = std::fs::rename(
+                    format!("{}{suffix}", path.display()),
+                    home.data.join(format!("{aside}{suffix}")),
+                );
+            }
+            tracing::error!("{error}; it was moved to {aside}, and devices must be paired again");
+            open()
+        }
+        opened => opened,
+    }?;
+    Ok((Hub::open(store).map_err(|error| anyhow!(error))?, sessions))
+}
+
+async fn accept<Serving>(
+    daemon: &Arc<Daemon>,
+    listener: Listener,
+    serve: fn(Arc<Daemon>, Accepted, Option<u32>) -> Serving,
+) where
+    Serving: Future<Output = ()> + Send + 'static,
+{
+    loop {
+        match listener.accept().await {
+            Ok((stream, pid)) => drop(tokio::spawn(serve(daemon.clone(), stream, pid))),
+            Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! One module for each family of devices: a codec, plus a link to the [`aye_hub::Hub`]. Families
+//! know nothing of each other, and all pass one conformance suite.
+#![forbid(unsafe_code)]
+
+pub mod lan;
+pub mod lines;
+pub mod listeners;
+pub mod screen;
+pub mod tcp;

@@ -1,0 +1,84 @@
+//! Carries out what the broker asks for.
+
+use std::sync::Arc;
+
+use aye_core::{Effect, Entry, Event, SessionId};
+use aye_store::Store;
+
+use crate::{AWAY, Hub, State, now};
+
+impl Hub {
+    pub(crate) fn step(&self, state: &mut State, event: Event) {
+        for effect in state.broker.handle(event, now()) {
+            self.carry_out(state, effect);
+        }
+        if let Some(snapshot) = state.broker.take_change() {
+            self.0.snapshots.send_replace(Arc::new(snapshot));
+        }
+    }
+
+    fn carry_out(&self, state: &mut State, effect: Effect) {
+        match effect {
+            Effect::Reply { hook, reply } => {
+                if let Some(waiter) = state.hooks.get(&hook) {
+                    let _ = waiter.send(reply);
+                }
+            }
+            Effect::Settled { ticket, result } => {
+                if let Some(device) = state.tickets.remove(&ticket) {
+                    let _ = device.send(result);
+                }
+            }
+            Effect::Store(entry) => self.store_answer(state, entry),
+            Effect::Log(entry) => {
+                tracing::debug!("{} in {}: {}", entry.tool, entry.project, entry.outcome);
+                self.write(move |store| store.record(&entry));
+            }
+            Effect::Retract(prompt) => self.write(move |store| store.retract(&prompt)),
+            Effect::SessionSeen(origin) => {
+                self.write(move |store| store.save_session(&origin, now()))
+            }
+            Effect::SessionOver(session) => self.session_over(state, session),
+            Effect::AwayChanged(away) => self.put_setting(state, &AWAY, away.then_some(&true)),
+        }
+    }
+
+    fn store_answer(&self, state: &mut State, entry: Entry) {
+        let Some(prompt) = entry.prompt.clone() else { return };
+        tracing::debug!("{} in {}: {}", entry.tool, entry.project, entry.outcome);
+        let (hub, stored) = (self.clone(), prompt.clone());
+        let queued = self.0.writer.send(move |store| {
+            let ok = store.record(&entry).inspect_err(complain).is_ok();
+            hub.handle(Event::Stored { prompt: stored, ok });
+        });
+        if queued.inspect_err(complain).is_err() {
+            self.step(state, Event::Stored { prompt, ok: false });
+        }
+    }
+
+    /// For a session that ended while no daemon ran.
+    pub fn forget_session(&self, session: SessionId) {
+        self.session_over(&mut self.lock(), session);
+    }
+
+    fn session_over(&self, state: &mut State, session: SessionId) {
+        for device in &self.snapshot().devices {
+            if device.address.is_some() && device.follows(&session) {
+                self.forget_device(state, &device.id);
+                let id = device.id.clone();
+                self.write(move |store| store.remove_device(&id).map(drop));
+            }
+        }
+        self.write(move |store| store.remove_session(&session));
+    }
+
+    /// Queues a write that nothing waits for.
+    pub(crate) fn write(&self, job: impl FnOnce(&Store) -> aye_store::Result<()> + Send + 'static) {
+        let queued = self.0.writer.send(|store| drop(job(store).inspect_err(complain)));
+        drop(queued.inspect_err(complain));
+    }
+}
+
+fn complain(error: &aye_store::Error) {
+    tracing::error!("{error}");
+}

@@ -1,0 +1,91 @@
+//! Opens a SQLite file and brings it up to date.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+
+const BUSY_PATIENCE: Duration = Duration::from_secs(5);
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot create {path}: {cause}")]
+    Create { path: PathBuf, cause: io::Error },
+    #[error("{0} was written by a newer aye; upgrade aye to open it")]
+    TooNew(PathBuf),
+    #[error("database: {0}")]
+    Sqlite(#[from] rusqlite::Error),
+    #[error("the database is not keeping up with its writes")]
+    Behind,
+}
+
+impl Error {
+    pub fn is_corruption(&self) -> bool {
+        let Error::Sqlite(error) = self else { return false };
+        matches!(
+            error.sqlite_error_code(),
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+        )
+    }
+}
+
+/// The file's `user_version` counts the `migrations` that it has had.
+///
+/// A commit is in the write-ahead log when it returns, so it survives the death of the process. It
+/// is not synced to disk, which would cost milliseconds, so a power cut can lose the last ones.
+pub fn open_database(path: &Path, migrations: &[&str]) -> Result<Connection> {
+    // Closing a descriptor drops the locks that this process holds on the file, so an existing
+    // database is left to SQLite alone.
+    if !path.exists() {
+        let folder = aye_os::create_private_dir(path.parent().unwrap_or(path));
+        let file = folder.and_then(|()| aye_os::private_file().open(path));
+        file.map_err(|cause| Error::Create { path: path.to_owned(), cause })?;
+    }
+    let mut connection = Connection::open(path)?;
+    connection.busy_timeout(BUSY_PATIENCE)?;
+    let version = |connection: &Connection| {
+        connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
+    };
+    let latest = migrations.len() as u32;
+    if version(&connection)? < latest {
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // Read again under the lock, since another process may have been quicker.
+        for (done, migration) in (1_u32..).zip(migrations).skip(version(&transaction)? as usize) {
+            transaction.execute_batch(migration)?;
+            transaction.pragma_update(None, "user_version", done)?;
+        }
+        transaction.commit()?;
+    }
+    if version(&connection)? > latest {
+        return Err(Error::TooNew(path.to_owned()));
+    }
+    connection.execute_batch(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512",
+    )?;
+    Ok(connection)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MIGRATIONS: [&str; 2] =
+        ["CREATE TABLE t (a); INSERT INTO t VALUES (1)", "ALTER TABLE t ADD COLUMN b DEFAULT 2"];
+
+    #[test]
+    fn migrations_run_once_and_a_newer_file_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("test.db");
+        open_database(&path, &MIGRATIONS[..1]).unwrap();
+        for _ in 0..2 {
+            let connection = open_database(&path, &MIGRATIONS).unwrap();
+            let sum: i64 =
+                connection.query_row("SELECT sum(a + b) FROM t", [], |row| row.get(0)).unwrap();
+            assert_eq!(sum, 3);
+        }
+        assert!(matches!(open_database(&path, &MIGRATIONS[..1]), Err(Error::TooNew(_))));
+    }
+}

@@ -1,0 +1,52 @@
+//! Paired devices.
+
+use aye_core::{Device, DeviceId, DeviceKind, Time};
+use rusqlite::params;
+
+use crate::{Result, Store};
+
+/// SHA-256 of a code or token. The secret itself is never stored.
+pub type SecretDigest = [u8; 32];
+
+impl Store {
+    pub fn save_device(&self, device: &Device, secret: Option<&SecretDigest>) -> Result<()> {
+        let sql = "INSERT INTO devices VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET name = excluded.name";
+        let values = params![
+            device.id.as_str(),
+            device.kind.name(),
+            device.name.as_str(),
+            device.session.as_ref().map(|session| session.as_str()),
+            device.address.map(|address| address.to_string()),
+            device.paired.0,
+            secret,
+        ];
+        self.connection.execute(sql, values)?;
+        Ok(())
+    }
+
+    /// Whether there was such a device.
+    pub fn remove_device(&self, id: &DeviceId) -> Result<bool> {
+        Ok(self.connection.execute("DELETE FROM devices WHERE id = ?", [id.as_str()])? > 0)
+    }
+
+    /// Oldest first.
+    pub fn devices(&self) -> Result<Vec<(Device, Option<SecretDigest>)>> {
+        let mut statement = self.connection.prepare("SELECT * FROM devices ORDER BY paired")?;
+        let rows = statement.query_map([], |row| {
+            let optional = |index: usize| row.get::<_, Option<String>>(index);
+            let Some(kind) = DeviceKind::from_name(&row.get::<_, String>(1)?) else {
+                return Ok(None);
+            };
+            let device = Device {
+                id: row.get::<_, String>(0)?.into(),
+                kind,
+                name: row.get::<_, String>(2)?.into(),
+                session: optional(3)?.map(Into::into),
+                address: optional(4)?.and_then(|address| address.parse().ok()),
+                paired: Time(row.get(5)?),
+            };
+            Ok(Some((device, row.get(6)?)))
+        })?;
+        Ok(rows.filter_map(rusqlite::Result::transpose).collect::<rusqlite::Result<_>>()?)
+    }
+}

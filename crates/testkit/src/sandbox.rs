@@ -1,0 +1,162 @@
+//! A scratch home with a project in it.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{Process, poll, wait_until};
+
+pub struct Sandbox {
+    root: TempDir,
+    /// The folder with `aye` and `aye-hook`.
+    pub programs: PathBuf,
+    pub home: PathBuf,
+    pub project: PathBuf,
+    /// The whole environment of every program that runs here.
+    pub env: BTreeMap<&'static str, OsString>,
+}
+
+impl Sandbox {
+    /// `aye` is the path of the program under test.
+    pub fn new(aye: impl AsRef<Path>) -> Sandbox {
+        let root = tempfile::Builder::new().prefix("aye-").tempdir().unwrap();
+        // macOS's temporary folder is behind a symlink; Windows's canonical paths are unusual.
+        let base =
+            if cfg!(unix) { root.path().canonicalize().unwrap() } else { root.path().to_owned() };
+        let (home, temporary) = (base.join("home"), base.join("tmp"));
+        let project = home.join("project");
+        for folder in [&project, &temporary, &home.join(".claude")] {
+            fs::create_dir_all(folder).unwrap();
+        }
+        let mut env = BTreeMap::from([
+            ("HOME", home.clone().into()),
+            ("TMPDIR", temporary.into()),
+            ("PATH", "/usr/bin:/bin".into()),
+            ("SHELL", "/bin/bash".into()),
+            ("LANG", "C.UTF-8".into()),
+            // Tests that want the defaults isolate their network, and remove these.
+            ("CCBB_TCP_HOST", "127.0.0.1".into()),
+            ("CCBB_TCP_PORT", "0".into()),
+        ]);
+        if cfg!(windows) {
+            env.insert("USERPROFILE", home.clone().into());
+            env.insert("APPDATA", home.join(".config").into());
+            env.insert("LOCALAPPDATA", home.join(".local/share").into());
+            env.extend(env::var_os("SystemRoot").map(|root| ("SystemRoot", root)));
+        }
+        Sandbox { root, programs: aye.as_ref().parent().unwrap().to_owned(), home, project, env }
+    }
+
+    pub fn root(&self) -> &Path {
+        self.root.path()
+    }
+
+    pub fn data(&self) -> PathBuf {
+        self.home.join(".local/share/aye")
+    }
+
+    pub fn settings(&self) -> PathBuf {
+        self.home.join(".claude/settings.json")
+    }
+
+    pub fn write_config(&self, toml: &str) {
+        fs::create_dir_all(self.home.join(".config/aye")).unwrap();
+        fs::write(self.home.join(".config/aye/config.toml"), toml).unwrap();
+    }
+
+    pub fn program(&self, name: &str) -> PathBuf {
+        self.programs.join(format!("{name}{}", env::consts::EXE_SUFFIX))
+    }
+
+    /// A command that runs in the project, with nothing of the caller's environment.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.env).current_dir(&self.project);
+        command
+    }
+
+    pub fn start_aye(&self, arguments: &[&str]) -> Process {
+        Process::with_input(self.command(self.program("aye")).args(arguments), b"")
+    }
+
+    /// Runs `aye`, which must succeed, and returns what it printed.
+    #[track_caller]
+    pub fn aye(&self, arguments: &[&str]) -> String {
+        let mut aye = self.start_aye(arguments);
+        assert_eq!(aye.wait(), Some(0), "aye {arguments:?}: {}", aye.stderr());
+        aye.stdout()
+    }
+
+    /// Runs `aye`, which must fail, and returns its complaint.
+    #[track_caller]
+    pub fn aye_fails(&self, arguments: &[&str]) -> String {
+        let mut aye = self.start_aye(arguments);
+        assert_ne!(aye.wait(), Some(0), "aye {arguments:?}: {}", aye.stdout());
+        aye.stderr()
+    }
+
+    /// Runs `aye` with `--json`.
+    #[track_caller]
+    pub fn aye_json(&self, arguments: &[&str]) -> Value {
+        serde_json::from_str(&self.aye(&[arguments, &["--json"]].concat())).unwrap()
+    }
+
+    /// `None` unless a daemon answers.
+    pub fn status(&self) -> Option<Value> {
+        let mut aye = self.start_aye(&["status", "--json"]);
+        (aye.wait() == Some(0)).then(|| serde_json::from_str(&aye.stdout()).unwrap())
+    }
+
+    #[track_caller]
+    pub fn wait_for_status(&self, field: &str, value: impl Into<Value>) {
+        let value = value.into();
+        wait_until(&format!("{field} to be {value}"), || {
+            self.status().is_some_and(|it| it[field] == value)
+        });
+    }
+
+    /// Starts the daemon in the foreground, and waits until it answers.
+    #[track_caller]
+    pub fn start_daemon(&self) -> Process {
+        let daemon = self.start_aye(&["daemon"]);
+        let up = poll(|| self.status().filter(|status| status["pid"] == daemon.id()));
+        assert!(up.is_some(), "the daemon did not start: {}", daemon.stderr());
+        daemon
+    }
+
+    pub fn log(&self) -> Vec<Value> {
+        self.aye(&["log", "-n", "0", "--json"])
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+
+    /// Waits until the log's rows read so, each as "verdict by decider". A device is "device".
+    #[track_caller]
+    pub fn wait_for_log(&self, expected: &[&str]) {
+        let read = || -> Vec<String> {
+            let line = |row: &Value| {
+                let by =
+                    if row["device"].is_string() { "device" } else { row["by"].as_str().unwrap() };
+                format!("{} by {by}", row["verdict"].as_str().unwrap())
+            };
+            self.log().iter().map(line).collect()
+        };
+        assert_eq!(
+            poll(|| Some(read()).filter(|rows| rows == expected)).unwrap_or_else(read),
+            expected
+        );
+    }
+}
+
+impl Drop for Sandbox {
+    /// Stops a daemon that started by itself.
+    fn drop(&mut self) {
+        let _ = self.command(self.program("aye")).arg("stop").output();
+    }
+}

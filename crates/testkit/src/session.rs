@@ -1,0 +1,85 @@
+//! A stand-in for a Claude Code session, for tests that need no real one. It runs the real hook.
+
+use std::fs;
+use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use serde_json::{Value, json};
+
+use crate::{Process, Sandbox};
+
+pub struct Session<'a> {
+    sandbox: &'a Sandbox,
+    pub id: String,
+    /// Its pid is the session's.
+    pub process: Process,
+    /// More variables for its hooks.
+    pub env: Vec<(&'static str, String)>,
+}
+
+/// The fields of a shell call.
+pub fn bash(command: &str) -> Value {
+    json!({"tool_name": "Bash", "tool_input": {"command": command}})
+}
+
+impl<'a> Session<'a> {
+    pub fn new(sandbox: &'a Sandbox) -> Session<'a> {
+        static COUNT: AtomicU32 = AtomicU32::new(1);
+        let id =
+            format!("{:08x}-0000-4000-8000-000000000000", COUNT.fetch_add(1, Ordering::Relaxed));
+        // A hook that never gets its input is a process that idles on every system.
+        let process = Process::start(&mut sandbox.command(sandbox.program("aye-hook")));
+        Session { sandbox, id, process, env: Vec::new() }
+    }
+
+    /// `fields`, as an event of this session.
+    pub fn payload(&self, event: &str, fields: &Value) -> Value {
+        let mut payload = json!({"permission_mode": "default"});
+        payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        payload["hook_event_name"] = event.into();
+        payload["session_id"] = self.id.as_str().into();
+        payload["cwd"] = json!(self.sandbox.project);
+        payload["transcript_path"] = json!(self.transcript());
+        payload
+    }
+
+    pub fn transcript(&self) -> std::path::PathBuf {
+        self.sandbox.home.join(format!(".claude/projects/project/{}.jsonl", self.id))
+    }
+
+    pub fn hook_command(&self) -> Command {
+        let mut command = self.sandbox.command(self.sandbox.program("aye-hook"));
+        command
+            .env("CLAUDE_PID", self.process.id().to_string())
+            .env("CLAUDE_PROJECT_DIR", &self.sandbox.project);
+        command.env("CLAUDE_CODE_SESSION_ATTENDED", "1").envs(self.env.clone());
+        command
+    }
+
+    pub fn start_hook(&self, event: &str, fields: &Value) -> Process {
+        Process::with_input(
+            &mut self.hook_command(),
+            self.payload(event, fields).to_string().as_bytes(),
+        )
+    }
+
+    /// Runs the hook to its end, and returns its reply.
+    #[track_caller]
+    pub fn send(&self, event: &str, fields: &Value) -> Value {
+        self.start_hook(event, fields).reply()
+    }
+
+    /// Raises a prompt.
+    pub fn ask(&self, call: &Value) -> Process {
+        self.start_hook("PermissionRequest", call)
+    }
+
+    /// Writes the session file: `status` is "waiting", "busy" or "idle".
+    pub fn set_status(&self, status: &str) {
+        let folder = self.sandbox.home.join(".claude/sessions");
+        fs::create_dir_all(&folder).unwrap();
+        let waiting_for = (status == "waiting").then_some("permission prompt");
+        let file = json!({"sessionId": self.id, "status": status, "waitingFor": waiting_for});
+        fs::write(folder.join(format!("{}.json", self.process.id())), file.to_string()).unwrap();
+    }
+}
