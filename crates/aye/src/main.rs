@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use aye_os::Home;
 use clap::{Parser, Subcommand};
 
-use crate::commands::{away, daemon, demo, devices, install, log, pair, setup, status};
+use crate::commands::{ask, away, daemon, demo, devices, install, log, pair, setup, status};
 
 /// Walk away from Claude Code: answer its prompts from wherever you are
 #[derive(Parser)]
@@ -23,7 +23,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Install the hooks and start the daemon
+    /// Install the hooks, start the daemon, open the page and pair a phone
     #[command(after_help = "Example:\n  aye setup")]
     Setup(setup::Options),
     /// Try aye with a scripted session, without Claude Code
@@ -33,7 +33,10 @@ enum Command {
     #[command(after_help = watch::HELP)]
     Watch,
     /// Pair a device
-    #[command(subcommand, after_help = "Example:\n  aye pair tcp --name desk-button")]
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  aye pair phone\n  aye pair tcp --name desk-button"
+    )]
     Pair(pair::Kind),
     /// List the paired devices
     #[command(after_help = "Examples:\n  aye devices\n  aye devices --json")]
@@ -41,6 +44,11 @@ enum Command {
     /// Unpair a device, and cut its link
     #[command(after_help = "Example:\n  aye revoke tcp-3f9a1c")]
     Revoke(devices::Revoke),
+    /// Ask your devices from a script; exits 0 for yes, 1 for no, 3 for no answer
+    #[command(
+        after_help = "Examples:\n  aye ask \"Deploy?\" && ./deploy\n  aye ask \"Where to?\" --option staging --option production --timeout 600"
+    )]
+    Ask(ask::Options),
     /// Show who decided what
     #[command(after_help = "Examples:\n  aye log -f\n  aye log -n 0 --verdict deny --json")]
     Log(log::Options),
@@ -85,9 +93,10 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     let home = &Home::from_env()?;
     match command {
         Command::Status(format) => return status::run(home, format),
+        Command::Ask(options) => return ask::run(options),
         Command::Setup(options) => setup::run(home, &options),
         Command::Demo(options) => demo::run(&options),
-        Command::Watch => watch::run(home),
+        Command::Watch => watch::run(home, None),
         Command::Pair(kind) => pair::run(home, kind),
         Command::Devices(format) => devices::list(home, format),
         Command::Revoke(options) => devices::revoke(home, &options),

@@ -1,6 +1,6 @@
 //! Printing for people and for scripts. Colour is dropped for pipes and under `NO_COLOR`.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use aye_core::{Time, Verdict};
@@ -13,7 +13,7 @@ pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const WARNING: Style = AnsiColor::Yellow.on_default();
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, Copy, Default, clap::Args)]
 pub struct Format {
     /// Print JSON
     #[arg(long)]
@@ -57,4 +57,23 @@ pub fn local(time: Time) -> ZonedDateTime {
 /// "1 session", "2 sessions".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Black on white whatever the terminal's theme, since some cameras cannot read a negative.
+pub fn qr_code(text: &str) -> io::Result<()> {
+    let paper = AnsiColor::Black.on(AnsiColor::BrightWhite);
+    let blocks = aye_devices::qr::Qr::new(text).map(|code| code.blocks()).unwrap_or_default();
+    blocks.lines().try_for_each(|row| say!("  {paper}{row}{paper:#}"))
+}
+
+/// Asks a question whose default is yes. With nobody at the keyboard, the answer is no.
+pub fn confirm(question: &str) -> io::Result<bool> {
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        return Ok(false);
+    }
+    write!(anstream::stdout(), "{BOLD}{question}{BOLD:#} [Y/n] ")?;
+    io::stdout().flush()?;
+    let mut reply = String::new();
+    Ok(io::stdin().read_line(&mut reply)? > 0
+        && matches!(&*reply.trim().to_lowercase(), "" | "y" | "yes"))
 }

@@ -5,6 +5,7 @@ mod ccbb;
 mod idle;
 mod load;
 mod measure;
+mod page;
 mod terminal;
 
 use std::process::ExitCode;
@@ -14,6 +15,7 @@ use aye_testkit::Sandbox;
 const BENCHMARKS: &[(&str, fn())] = &[
     ("approval", approval::run),
     ("terminal", terminal::run),
+    ("page", page::run),
     ("idle", idle::run),
     ("load", load::run),
 ];

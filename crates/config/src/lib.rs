@@ -13,11 +13,12 @@ pub struct Config {
     /// Whether a starting session starts the daemon.
     pub autostart: bool,
     pub log: Log,
+    pub web: Web,
 }
 
 impl Default for Config {
     fn default() -> Config {
-        Config { autostart: true, log: Log::default() }
+        Config { autostart: true, log: Log::default(), web: Web::default() }
     }
 }
 
@@ -31,6 +32,25 @@ pub struct Log {
 impl Default for Log {
     fn default() -> Log {
         Log { keep_days: 90 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Web {
+    /// On loopback. Zero is any free port.
+    pub port: u16,
+    /// For HTTPS on the LAN.
+    pub lan_port: u16,
+    /// The address to offer to phones, where aye would choose the wrong one.
+    pub lan_address: Option<std::net::Ipv4Addr>,
+    /// Where the user's own proxy serves the page.
+    pub public_url: Option<String>,
+}
+
+impl Default for Web {
+    fn default() -> Web {
+        Web { port: 8788, lan_port: 8789, lan_address: None, public_url: None }
     }
 }
 

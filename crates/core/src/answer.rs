@@ -100,7 +100,7 @@ impl Answer {
     }
 
     /// What the log keeps beyond the verdict.
-    pub(crate) fn note(&self, card: &Card) -> Option<String> {
+    pub fn note(&self, card: &Card) -> Option<String> {
         match self {
             Answer::Allow | Answer::Terminal => None,
             Answer::Deny { reason } => reason.clone().filter(|reason| !reason.trim().is_empty()),

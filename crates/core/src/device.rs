@@ -21,7 +21,30 @@ pub struct Device {
     pub paired: Time,
 }
 
+/// A [`Device`] as scripts get it, from `aye devices --json` and the API.
+#[derive(Debug, Serialize)]
+pub struct DeviceListing<'a> {
+    id: &'a DeviceId,
+    kind: DeviceKind,
+    name: &'a str,
+    session: Option<&'a SessionId>,
+    paired: jiff::Timestamp,
+    connected: bool,
+}
+
 impl Device {
+    pub fn listing(&self, connected: bool) -> DeviceListing<'_> {
+        let (session, paired) = (self.session.as_ref(), self.paired.timestamp());
+        DeviceListing {
+            id: &self.id,
+            kind: self.kind,
+            name: &self.name,
+            session,
+            paired,
+            connected,
+        }
+    }
+
     pub fn follows(&self, session: &SessionId) -> bool {
         self.session.as_ref().is_none_or(|own| own == session)
     }
@@ -30,21 +53,30 @@ impl Device {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DeviceKind {
+    Api,
+    /// A browser on the LAN.
+    Phone,
     Tcp,
     Watch,
+    /// A browser on this machine, or behind the user's own proxy.
+    Web,
 }
 
 impl DeviceKind {
-    const ALL: [DeviceKind; 2] = [DeviceKind::Tcp, DeviceKind::Watch];
+    const ALL: &[DeviceKind] =
+        &[DeviceKind::Api, DeviceKind::Phone, DeviceKind::Tcp, DeviceKind::Watch, DeviceKind::Web];
 
     pub fn from_name(name: &str) -> Option<DeviceKind> {
-        DeviceKind::ALL.into_iter().find(|kind| kind.name() == name)
+        DeviceKind::ALL.iter().copied().find(|kind| kind.name() == name)
     }
 
     pub fn name(self) -> &'static str {
         match self {
+            DeviceKind::Api => "api",
+            DeviceKind::Phone => "phone",
             DeviceKind::Tcp => "tcp",
             DeviceKind::Watch => "watch",
+            DeviceKind::Web => "web",
         }
     }
 }

@@ -31,6 +31,8 @@ pub struct Origin {
 pub enum Seat {
     Terminal,
     Headless,
+    /// Not an agent: a script that asks one thing, and is forgotten with its prompt.
+    Script,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

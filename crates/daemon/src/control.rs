@@ -24,6 +24,15 @@ pub enum Request {
         session: Option<String>,
         endpoint: Endpoint,
     },
+    /// A one-use sign-in link for a browser.
+    PairBrowser {
+        phone: bool,
+        name: Option<String>,
+    },
+    PairApi {
+        lan: bool,
+        name: Option<String>,
+    },
     Devices,
     Revoke(DeviceId),
     /// Makes the caller a device until it hangs up. The reply is its id, and [`Update`]s follow.

@@ -71,6 +71,8 @@ async fn respond(daemon: &Daemon, request: Request) -> anyhow::Result<Value> {
             let device = NewDevice { name, session, ..NewDevice::of_kind(DeviceKind::Tcp) };
             json!(daemon.tcp.pair(device, endpoint).await?)
         }
+        Request::PairBrowser { phone, name } => json!(daemon.web.invite(phone, name)?),
+        Request::PairApi { lan, name } => json!(daemon.web.pair_api(lan, name).await?),
         Request::Devices => {
             let snapshot = hub.snapshot();
             json!((&snapshot.devices, &snapshot.connected))

@@ -18,6 +18,7 @@ use aye_devices::tcp::{Endpoint, Tcp};
 use aye_hub::Hub;
 use aye_os::{Accepted, Home, Listener};
 use aye_store::Store;
+use aye_web::Web;
 use tokio::sync::Notify;
 
 pub use self::client::{Client, ClientError, Subscription};
@@ -28,6 +29,8 @@ use self::observer::Observer;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     pub tcp: Endpoint,
+    /// Beats `web.port`.
+    pub web_port: Option<u16>,
 }
 
 struct Daemon {
@@ -38,6 +41,7 @@ struct Daemon {
     hub: Hub,
     observer: Observer,
     tcp: Tcp,
+    web: Web,
     stop: Notify,
 }
 
@@ -73,7 +77,9 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
     let (hub, sessions) = open_hub(&home)?;
     let observer = Observer::start(&hub, sessions)?;
     let tcp = Tcp::start(&hub, options.tcp);
-    let config = loaded.unwrap_or_default();
+    let mut config = loaded.unwrap_or_default();
+    config.web.port = options.web_port.unwrap_or(config.web.port);
+    let web = Web::start(&hub, &home, config.web.clone());
     let daemon = Arc::new(Daemon {
         home,
         config,
@@ -82,6 +88,7 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
         hub,
         observer,
         tcp,
+        web,
         stop: Notify::new(),
     });
     housekeeping::start(&daemon);

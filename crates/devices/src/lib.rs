@@ -5,5 +5,6 @@
 pub mod lan;
 pub mod lines;
 pub mod listeners;
+pub mod qr;
 pub mod screen;
 pub mod tcp;

@@ -32,6 +32,10 @@ impl Daemon {
         Ok(Daemon { home: Home::from_env()?, forwarded: forwarded.map(PathBuf::from) })
     }
 
+    pub fn is_forwarded(&self) -> bool {
+        self.forwarded.is_some()
+    }
+
     /// Sends signals and awaits no reply. Rules' verdicts that cannot be sent are kept for later.
     pub fn report(&self, origin: Origin, mut signals: Vec<Signal>) -> Option<()> {
         let mut request = self.request(origin, Body::Report(signals.clone()));

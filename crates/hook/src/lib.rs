@@ -41,8 +41,8 @@ fn permission_request(daemon: &Daemon, origin: Origin, payload: &Payload) -> Opt
     let call = payload.call();
     let limit = headless_wait().filter(|_| origin.seat == Seat::Headless);
     let wait = match (origin.seat, limit, &call.agent) {
-        (Seat::Headless, None, _) => Wait::Never,
-        (Seat::Headless, Some(_), _) => Wait::Limited,
+        (Seat::Headless | Seat::Script, None, _) => Wait::Never,
+        (Seat::Headless | Seat::Script, Some(_), _) => Wait::Limited,
         (Seat::Terminal, _, Some(_)) => Wait::HidingDialog,
         (Seat::Terminal, _, None) => Wait::BesideDialog,
     };

@@ -56,6 +56,17 @@ impl Hub {
         state.broker.device(state.secrets.get(&digest)?).cloned()
     }
 
+    /// Returns the renamed device, if there is one with this id.
+    pub fn rename(&self, id: &DeviceId, name: &str) -> Option<Device> {
+        let mut state = self.lock();
+        let device = state.broker.device(id)?;
+        let device = Device { name: device_name(Some(name), id), ..Device::clone(device) };
+        self.step(&mut state, Event::Paired(device.clone()));
+        let stored = device.clone();
+        self.write(move |store| store.rename_device(&stored));
+        Some(device)
+    }
+
     /// Cuts the device's links at once, and returns it once it is gone from the store too.
     pub async fn revoke(&self, id: &DeviceId) -> aye_store::Result<Option<Arc<Device>>> {
         let device = self.snapshot().device(id).cloned();
@@ -85,8 +96,7 @@ impl Hub {
             DeviceId::from(format!("{}-{}", new.kind.name(), random_hex(3)))
         });
         let id = ids.into_iter().find(|id| taken.device(id).is_none()).expect("the ids never end");
-        let name = new.name.as_deref().map(str::trim).filter(|name| !name.is_empty());
-        let name = Visible::line(name.unwrap_or(id.as_str()), MAX_NAME);
+        let name = device_name(new.name.as_deref(), &id);
         Device {
             id,
             kind: new.kind,
@@ -96,6 +106,13 @@ impl Hub {
             paired: now(),
         }
     }
+}
+
+fn device_name(given: Option<&str>, id: &DeviceId) -> Visible {
+    Visible::line(
+        given.map(str::trim).filter(|name| !name.is_empty()).unwrap_or(id.as_str()),
+        MAX_NAME,
+    )
 }
 
 /// The kind is part of it, so that one family's secret opens nothing in another.

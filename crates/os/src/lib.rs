@@ -3,13 +3,16 @@
 
 mod files;
 mod home;
+mod network;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
 
 pub use files::{read_regular_file, write_atomically};
 pub use home::{Home, sibling_program, user_home};
+pub use network::tune_device_socket;
 pub use system::{
-    Accepted, Listener, Stream, connection_belongs_to, create_private_dir, private_file,
-    process_exists, raise_file_limit, spawn_detached, stop_requested, terminal_input_time,
+    Accepted, Listener, Stream, connection_belongs_to, create_private_dir, has_desktop,
+    private_file, process_exists, raise_file_limit, spawn_detached, stop_requested,
+    terminal_input_time,
 };

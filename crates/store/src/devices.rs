@@ -10,7 +10,7 @@ pub type SecretDigest = [u8; 32];
 
 impl Store {
     pub fn save_device(&self, device: &Device, secret: Option<&SecretDigest>) -> Result<()> {
-        let sql = "INSERT INTO devices VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET name = excluded.name";
+        let sql = "INSERT INTO devices VALUES (?, ?, ?, ?, ?, ?, ?)";
         let values = params![
             device.id.as_str(),
             device.kind.name(),
@@ -21,6 +21,12 @@ impl Store {
             secret,
         ];
         self.connection.execute(sql, values)?;
+        Ok(())
+    }
+
+    pub fn rename_device(&self, device: &Device) -> Result<()> {
+        let values = [device.name.as_str(), device.id.as_str()];
+        self.connection.execute("UPDATE devices SET name = ? WHERE id = ?", values)?;
         Ok(())
     }
 

@@ -22,7 +22,7 @@ pub struct Row {
 pub struct Filter {
     pub verdict: Option<Verdict>,
     pub tool: Option<String>,
-    /// A device's id or name, or "terminal", "rule" and so on.
+    /// A device's id or name, or "device" for any, or "terminal", "rule" and so on.
     pub by: Option<String>,
     /// The start of a session's id.
     pub session: Option<String>,
@@ -100,7 +100,7 @@ impl Store {
               WHERE {number} < :before AND {revision} > :after
                 AND (:verdict IS NULL OR verdict = :verdict)
                 AND (:tool IS NULL OR tool = :tool COLLATE NOCASE)
-                AND (:by IS NULL OR device = :by OR decider = :by COLLATE NOCASE)
+                AND (:by IS NULL OR device = :by OR (:by = 'device' AND device IS NOT NULL) OR decider = :by COLLATE NOCASE)
                 AND (:session IS NULL OR session LIKE :session ESCAPE '\')
                 AND (:text IS NULL OR summary LIKE :text ESCAPE '\' OR note LIKE :text ESCAPE '\'
                      OR project LIKE :text ESCAPE '\' OR tool LIKE :text ESCAPE '\')

@@ -2,7 +2,9 @@
 //! environment built from nothing, so none can touch the developer's own set-up.
 
 pub mod api;
+mod browser;
 mod claude;
+mod http;
 mod network;
 mod process;
 mod sandbox;
@@ -13,7 +15,9 @@ mod terminal;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+pub use self::browser::Browser;
 pub use self::claude::Claude;
+pub use self::http::{Events, Http};
 pub use self::network::{ip, isolate_network, join_wifi};
 pub use self::process::Process;
 pub use self::sandbox::Sandbox;

@@ -1,6 +1,9 @@
 //! Private networks. Whatever listens beyond loopback, or might call out, runs in one.
 
+use std::cell::Cell;
 use std::process::Command;
+
+thread_local!(static ISOLATED: Cell<bool> = const { Cell::new(false) });
 
 /// Moves this thread, and all that it starts from now on, into a new network with loopback alone.
 #[cfg(target_os = "linux")]
@@ -9,6 +12,7 @@ pub fn isolate_network() {
     // SAFETY: only the network is unshared; the file table, which is the unsafe part, is not.
     let result = unsafe { rustix::thread::unshare_unsafe(rustix::thread::UnshareFlags::NEWNET) };
     result.expect("cannot make a network namespace; use scripts/test or scripts/bench");
+    ISOLATED.set(true);
     ip("link set lo up");
 }
 
@@ -18,6 +22,7 @@ pub fn isolate_network() {
 }
 
 pub fn ip(arguments: &str) {
+    assert!(ISOLATED.get(), "isolate the network first");
     let mut command = Command::new("ip");
     command.env("PATH", "/usr/sbin:/sbin:/usr/bin:/bin").args(arguments.split(' '));
     assert!(command.status().expect("cannot run ip").success(), "ip {arguments}");
@@ -27,19 +32,15 @@ pub fn ip(arguments: &str) {
 /// address. Calling it again changes network.
 pub fn join_wifi(host: u8, router: &str) {
     let links = std::fs::read_to_string("/proc/thread-self/net/dev").unwrap();
-    assert!(
-        links
-            .lines()
-            .skip(2)
-            .all(|link| ["lo:", "wlan0:", "air0:"].iter().any(|it| link.contains(it))),
-        "isolate first"
-    );
     if links.contains("wlan0") {
         ip("link delete wlan0");
     }
     ip("link add wlan0 type veth peer name air0");
-    ip("link set air0 up");
-    ip("link set wlan0 up");
+    // An IPv6 address would arrive a second later, and Chromium drops its requests when one does.
+    for link in ["air0", "wlan0"] {
+        ip(&format!("link set {link} addrgenmode none"));
+        ip(&format!("link set {link} up"));
+    }
     ip(&format!("address add 192.168.1.{host}/24 broadcast + dev wlan0"));
     ip(&format!("neighbour add 192.168.1.1 lladdr {router} dev wlan0"));
     ip("route add default via 192.168.1.1");

@@ -19,6 +19,9 @@ pub struct Options {
     /// Report to daemon.log in the data folder
     #[arg(long, hide = true)]
     background: bool,
+    /// The page's port, or 0 for any free one [default: web.port, 8788]
+    #[arg(long, env = "AYE_WEB_PORT", value_name = "PORT")]
+    web_port: Option<u16>,
     #[command(flatten)]
     tcp: TcpEndpoint,
 }
@@ -43,8 +46,10 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
     if options.background {
         std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
     }
-    let result =
-        aye_daemon::run(home.clone(), aye_daemon::Options { tcp: options.tcp.endpoint()? });
+    let result = aye_daemon::run(
+        home.clone(),
+        aye_daemon::Options { tcp: options.tcp.endpoint()?, web_port: options.web_port },
+    );
     if let (Err(error), true) = (&result, options.background) {
         tracing::error!("{error:#}");
     }

@@ -5,7 +5,6 @@ use aye_core::{Device, DeviceId};
 use aye_daemon::{Client, ClientError, Request};
 use aye_os::Home;
 use aye_store::Store;
-use serde_json::json;
 
 use crate::output::{self, Format, say};
 
@@ -18,13 +17,8 @@ pub struct Revoke {
 pub fn list(home: &Home, format: Format) -> anyhow::Result<()> {
     let (devices, connected) = devices(home)?;
     if format.json {
-        let describe = |device: &Arc<Device>| {
-            let mut json = json!(device);
-            json["paired"] = json!(device.paired.timestamp());
-            json["connected"] = connected.contains(&device.id).into();
-            json
-        };
-        return Ok(output::json(&devices.iter().map(describe).collect::<Vec<_>>())?);
+        let listed = devices.iter().map(|device| device.listing(connected.contains(&device.id)));
+        return Ok(output::json(&listed.collect::<Vec<_>>())?);
     }
     if devices.is_empty() {
         return Ok(say!("No device is paired. See `aye pair --help`.")?);

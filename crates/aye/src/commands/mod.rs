@@ -1,5 +1,6 @@
 //! One file for each verb.
 
+pub mod ask;
 pub mod away;
 pub mod daemon;
 pub mod demo;
@@ -7,5 +8,6 @@ pub mod devices;
 pub mod install;
 pub mod log;
 pub mod pair;
+pub mod pair_web;
 pub mod setup;
 pub mod status;

@@ -6,10 +6,20 @@ use aye_devices::tcp::{Endpoint, Pairing};
 use aye_os::Home;
 use serde_json::json;
 
+use super::pair_web;
 use crate::output::{self, BOLD, Format, WARNING, say};
 
 #[derive(clap::Subcommand)]
 pub enum Kind {
+    /// A phone on this network: scan a QR code
+    #[command(after_help = "Example:\n  aye pair phone")]
+    Phone(pair_web::Browser),
+    /// A browser on this machine
+    #[command(after_help = "Examples:\n  aye pair web\n  aye pair web --json")]
+    Web(pair_web::Browser),
+    /// A script, or a tool such as Stream Deck, through the HTTP API
+    #[command(after_help = "Example:\n  aye pair api --name stream-deck --json")]
+    Api(pair_web::Api),
     /// A device of your own making, or one made for ccbb, over plain TCP
     #[command(
         after_help = "Examples:\n  aye pair tcp --name desk-button\n  aye pair tcp --session 3fa85f64 --json"
@@ -57,6 +67,9 @@ impl TcpEndpoint {
 
 pub fn run(home: &Home, kind: Kind) -> anyhow::Result<()> {
     match kind {
+        Kind::Phone(options) => pair_web::phone(home, options),
+        Kind::Web(options) => pair_web::web(home, options),
+        Kind::Api(options) => pair_web::api(home, options),
         Kind::Tcp(options) => tcp(home, options),
     }
 }

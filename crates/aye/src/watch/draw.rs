@@ -23,8 +23,13 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
     let listed = snapshot.sessions.len().max(snapshot.prompts.len()).max(1);
     let top = (listed + 2).min(usize::from(frame.area().height / 3).max(3));
     let rows = |height: usize| Constraint::Length(height as u16);
-    let heights =
-        [rows(1), rows(top), Constraint::Fill(1), rows(snapshot.ended.len().min(RECENT)), rows(1)];
+    let heights = [
+        rows(1 + state.banner.iter().count()),
+        rows(top),
+        Constraint::Fill(1),
+        rows(snapshot.ended.len().min(RECENT)),
+        rows(1),
+    ];
     let [header, lists, body, recent, footer] = Layout::vertical(heights).areas(frame.area());
     let [queue, sessions] = Layout::horizontal([Constraint::Fill(1); 2]).areas(lists);
 
@@ -34,10 +39,9 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
         (_, Presence::Present) => "".into(),
     };
     let summary = format!(" {} waiting  ", count(snapshot.prompts.len(), "prompt"));
-    frame.render_widget(
-        Line::from(vec![" aye ".bold().reversed(), summary.into(), presence]),
-        header,
-    );
+    let mut heading = vec![Line::from(vec![" aye ".bold().reversed(), summary.into(), presence])];
+    heading.extend(state.banner.clone().map(Line::from));
+    frame.render_widget(Paragraph::new(heading), header);
 
     let rows = snapshot.prompts.iter().map(|prompt| queue_row(prompt, now, queue.width));
     let list = List::new(rows).block(boxed("Queue")).highlight_style(Style::new().reversed());

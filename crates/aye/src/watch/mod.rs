@@ -41,14 +41,15 @@ enum Message {
     Failed(anyhow::Error),
 }
 
-pub fn run(home: &Home) -> anyhow::Result<()> {
+/// `banner` is a line to keep on screen.
+pub fn run(home: &Home, banner: Option<String>) -> anyhow::Result<()> {
     ensure!(io::stdout().is_terminal(), "this needs a terminal; `aye log -f` works in a pipe");
     let client = Client::started(home)?;
     let subscription = client.subscribe()?;
     let mut terminal = ratatui::try_init()?;
     // Without this, a stray paste would be read as keys, and a "y" in it would approve.
     let _ = execute!(io::stdout(), EnableBracketedPaste);
-    let result = show(&mut terminal, &client, subscription);
+    let result = show(&mut terminal, &client, subscription, banner);
     let _ = execute!(io::stdout(), DisableBracketedPaste);
     ratatui::restore();
     result
@@ -58,6 +59,7 @@ fn show(
     terminal: &mut DefaultTerminal,
     client: &Client,
     subscription: Subscription,
+    banner: Option<String>,
 ) -> anyhow::Result<()> {
     let (sender, messages) = mpsc::channel();
     let (keys, snapshots, follower) = (sender.clone(), sender.clone(), client.clone());
@@ -68,7 +70,7 @@ fn show(
     });
     std::thread::spawn(move || follow(&follower, subscription, &snapshots));
 
-    let mut state = State::default();
+    let mut state = State { banner, ..State::default() };
     let mut device = None;
     loop {
         terminal.draw(|frame| draw::draw(frame, &mut state))?;

@@ -22,6 +22,7 @@ pub struct State {
     /// `None` while the daemon cannot be reached.
     pub snapshot: Option<Snapshot>,
     pub selected: Option<Selected>,
+    pub banner: Option<String>,
     pub notice: Option<String>,
     /// Rows of the card that fit on screen.
     pub page: usize,

@@ -38,7 +38,7 @@ fn a_starting_session_starts_the_daemon_unless_told_not_to() {
     let pid = wait_for("the daemon", || sandbox.status())["pid"].take();
     if cfg!(target_os = "linux") {
         let environment = fs::read_to_string(format!("/proc/{pid}/environ")).unwrap();
-        assert_eq!(environment, format!("HOME={}\0", sandbox.home.display()));
+        assert_eq!(environment, format!("AYE_WEB_PORT=0\0HOME={}\0", sandbox.home.display()));
     }
 }
 

@@ -128,7 +128,7 @@ fn removing_the_last_hooks_stops_the_daemon() {
     let mut sandbox = sandbox();
     let config_dir = sandbox.home.join("other claude");
     sandbox.env.insert("CLAUDE_CONFIG_DIR", config_dir.clone().into());
-    sandbox.aye(&["setup"]);
+    sandbox.aye(&["setup", "--no-open"]);
     sandbox.aye(&["install", "--project", "."]);
     let files =
         [config_dir.join("settings.json"), sandbox.project.join(".claude/settings.local.json")];

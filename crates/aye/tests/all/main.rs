@@ -1,6 +1,7 @@
 //! The real programs in a scratch home. Tests that need more than Rust are ignored by plain
 //! `cargo test`, and run by `scripts/test`.
 
+mod api;
 mod bad_input;
 mod ccbb_clients;
 mod conformance;
@@ -8,6 +9,7 @@ mod daemon;
 mod hook;
 mod install;
 mod log;
+mod page;
 mod real_cli;
 mod tcp;
 mod watch;

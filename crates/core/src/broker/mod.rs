@@ -205,7 +205,12 @@ impl Broker {
         connected.sort();
         connected.dedup();
         Snapshot {
-            sessions: self.sessions.values().map(|session| session.view.clone()).collect(),
+            sessions: self
+                .sessions
+                .values()
+                .filter(|it| it.is_agent())
+                .map(|it| it.view.clone())
+                .collect(),
             prompts: self.open.iter().map(|open| open.view.clone()).collect(),
             ended: self.ended.iter().cloned().collect(),
             devices: self.devices.values().cloned().collect(),

@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::corrections::Unconfirmed;
 use super::{Broker, Effect, MAX_SESSIONS, Watch};
 use crate::{
-    Activity, ActivityKind, Call, Dialog, Origin, Outcome, Session, SessionId, SessionState, Time,
-    Visible,
+    Activity, ActivityKind, Call, Dialog, Origin, Outcome, Seat, Session, SessionId, SessionState,
+    Time, Visible,
 };
 
 const KEPT_ACTIVITY: usize = 8;
@@ -67,7 +67,9 @@ impl Broker {
         let id = origin.session.clone();
         let Some(tracked) = self.sessions.get_mut(&id) else {
             self.make_room();
-            self.effects.push(Effect::SessionSeen(origin.clone()));
+            if origin.seat != Seat::Script {
+                self.effects.push(Effect::SessionSeen(origin.clone()));
+            }
             self.sessions.insert(id.clone(), Tracked::new(origin, self.now));
             return id;
         };
@@ -106,7 +108,9 @@ impl Broker {
         }
         let before = self.sessions.len();
         self.sessions.retain(|_, tracked| {
-            tracked.turn != SessionState::Gone || now.since(tracked.view.since) < GONE_SHOWN
+            let over =
+                tracked.turn == SessionState::Gone && now.since(tracked.view.since) >= GONE_SHOWN;
+            !over && (tracked.is_agent() || tracked.open_prompts > 0)
         });
         self.changed |= self.sessions.len() != before;
     }
@@ -116,7 +120,12 @@ impl Broker {
             return;
         }
         let least_missed = self.sessions.values().min_by_key(|tracked| {
-            (tracked.turn != SessionState::Gone, tracked.open_prompts > 0, tracked.last_heard)
+            (
+                tracked.turn != SessionState::Gone,
+                tracked.is_agent(),
+                tracked.open_prompts > 0,
+                tracked.last_heard,
+            )
         });
         if let Some(session) = least_missed.map(|tracked| tracked.view.origin.session.clone()) {
             self.close_session(&session, "there are too many sessions");
@@ -194,6 +203,10 @@ impl Broker {
 }
 
 impl Tracked {
+    pub fn is_agent(&self) -> bool {
+        self.view.origin.seat != Seat::Script
+    }
+
     fn new(origin: Origin, now: Time) -> Tracked {
         let state = SessionState::Idle;
         Tracked {

@@ -8,7 +8,6 @@ use std::time::Duration;
 use aye_core::{SessionState, Snapshot};
 use aye_hub::{AGENT_REFUSAL, Link};
 use serde_json::Value;
-use socket2::{SockRef, TcpKeepalive};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::sync::OwnedSemaphorePermit;
@@ -32,7 +31,6 @@ const UNPAIRED_LINE: usize = 4096;
 const PAIRED_LINE: usize = 128 * 1024;
 /// Lines that an unpaired client may send, and unreadable ones in a row that a paired one may.
 const MAX_USELESS_LINES: usize = 10;
-const SEND_BUFFER: usize = 64 * 1024;
 
 struct Connection {
     server: Arc<Server>,
@@ -58,10 +56,7 @@ enum Parting {
 }
 
 pub(super) async fn serve(server: Arc<Server>, stream: TcpStream, peer: SocketAddr) {
-    let socket = SockRef::from(&stream);
-    let _ = socket.set_tcp_nodelay(true);
-    let _ = socket.set_send_buffer_size(SEND_BUFFER);
-    let _ = socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(REPEAT_EVERY));
+    aye_os::tune_device_socket(&stream);
     let mut connection = Connection {
         server,
         lines: Lines::new(stream),

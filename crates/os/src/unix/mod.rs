@@ -34,6 +34,14 @@ pub fn private_file() -> OpenOptions {
     options
 }
 
+/// Whether a window could open, as it cannot over SSH.
+pub fn has_desktop() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some();
+    is_set("DISPLAY")
+        || is_set("WAYLAND_DISPLAY")
+        || (cfg!(target_os = "macos") && !is_set("SSH_CONNECTION"))
+}
+
 fn user_id() -> u32 {
     // SAFETY: the call has no arguments and cannot fail.
     unsafe { libc::geteuid() }

@@ -62,6 +62,10 @@ pub fn spawn_detached(mut command: Command) -> io::Result<()> {
     child.or_else(|_| command.creation_flags(detached).spawn()).map(drop)
 }
 
+pub fn has_desktop() -> bool {
+    std::env::var_os("SSH_CONNECTION").is_none()
+}
+
 /// Windows has no such limit.
 pub fn raise_file_limit() {}
 

@@ -7,13 +7,21 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
-use aye_daemon::Client;
+use anyhow::Context;
+use aye_daemon::{Client, Request};
 use aye_os::Home;
+use aye_web::Invitation;
 use serde_json::Value;
 
+use super::pair_web::open_browser;
+use crate::output::say;
+
 #[derive(clap::Args)]
-pub struct Options {}
+pub struct Options {
+    /// Print the page's link, and open no browser
+    #[arg(long)]
+    no_open: bool,
+}
 
 /// Ends the demo's daemon, however the demo ends.
 struct Daemon(Child);
@@ -25,19 +33,27 @@ impl Drop for Daemon {
     }
 }
 
-pub fn run(_options: &Options) -> anyhow::Result<()> {
-    ensure!(std::io::stdout().is_terminal(), "the demo needs a terminal");
+pub fn run(options: &Options) -> anyhow::Result<()> {
     let scratch = tempfile::Builder::new().prefix("aye-demo-").tempdir()?;
     let home = Home::at(scratch.path());
-    std::fs::write(home.config_file(), "autostart = false\n")?;
+    std::fs::write(home.config_file(), "autostart = false\n[web]\nport = 0\nlan_port = 0\n")?;
     let _daemon = Daemon(program("aye", scratch.path())?.args(["daemon", "--background"]).spawn()?);
     let client = Client::new(&home);
     let deadline = Instant::now() + Duration::from_secs(10);
     aye_hook::retry_until(deadline, Duration::from_millis(10), || client.status().ok())
         .context("the demo's daemon did not start")?;
+    let Invitation { url, .. } = client.call(&Request::PairBrowser { phone: false, name: None })?;
+    if !options.no_open {
+        open_browser(&url);
+    }
     let folder = scratch.path().to_owned();
-    std::thread::spawn(move || script::play(&folder, |event| hook(&folder, event)));
-    crate::watch::run(&home)
+    let session = std::thread::spawn(move || script::play(&folder, |event| hook(&folder, event)));
+    if std::io::stdout().is_terminal() {
+        return crate::watch::run(&home, Some(format!("Answer here, or on the page: {url}")));
+    }
+    say!("Answer the demo's prompts at {url}")?;
+    session.join().map_err(|_| anyhow::anyhow!("the demo's script failed"))??;
+    Ok(say!("That was the demo. Run `aye setup` to use aye with Claude Code.")?)
 }
 
 /// Runs the real hook on one event, and returns what it printed.

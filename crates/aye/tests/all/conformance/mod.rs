@@ -1,6 +1,8 @@
 //! What every family of devices must do. A family implements [`Family`] and names itself in
 //! `suite!`.
 
+mod api;
+mod page;
 mod tcp;
 mod watch;
 
@@ -12,6 +14,9 @@ use crate::sandbox;
 /// A paired device, which can connect any number of times.
 pub trait Family {
     type Link: Link;
+
+    /// Before the daemon starts.
+    fn prepare(_sandbox: &mut Sandbox) {}
 
     /// The daemon is running.
     fn pair(sandbox: &Sandbox) -> Self;
@@ -67,9 +72,15 @@ macro_rules! suite {
 }
 pub(crate) use suite;
 
+fn prepared<F: Family>() -> Sandbox {
+    let mut sandbox = sandbox();
+    F::prepare(&mut sandbox);
+    sandbox
+}
+
 /// Runs `test` with a daemon, a session and a connected device.
 fn with_device<F: Family>(test: impl FnOnce(&Sandbox, &Session, &F, F::Link)) {
-    let sandbox = sandbox();
+    let sandbox = prepared::<F>();
     let _daemon = sandbox.start_daemon();
     let device = F::pair(&sandbox);
     let link = device.connect(&sandbox);
@@ -92,7 +103,7 @@ pub fn allows_and_denies<F: Family>() {
 }
 
 pub fn late_join<F: Family>() {
-    let sandbox = sandbox();
+    let sandbox = prepared::<F>();
     let _daemon = sandbox.start_daemon();
     let session = Session::new(&sandbox);
     let mut hook = session.ask(&bash("make"));
@@ -150,7 +161,7 @@ pub fn reconnect<F: Family>() {
 }
 
 pub fn daemon_restart<F: Family>() {
-    let sandbox = sandbox();
+    let sandbox = prepared::<F>();
     let mut daemon = sandbox.start_daemon();
     let device = F::pair(&sandbox);
     daemon.kill();

@@ -1,0 +1,61 @@
+//! A script raises a prompt of its own.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use aye_core::{HookReply, ScriptPrompt};
+use aye_hub::Waiter;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::prompts::described;
+use crate::access::{Paired, Sent};
+use crate::{Error, Web};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_hours(1);
+/// Scripts may add prompts only up to here, which leaves the rest of the room to sessions.
+const MAX_QUEUE: usize = aye_core::MAX_OPEN_PROMPTS / 2;
+
+#[derive(Deserialize)]
+pub(super) struct Request {
+    #[serde(flatten)]
+    prompt: ScriptPrompt,
+    /// Seconds.
+    timeout: Option<u32>,
+    wait: Option<bool>,
+}
+
+/// If the caller waits and then hangs up, the prompt is withdrawn.
+pub(super) async fn ask(
+    State(web): State<Web>,
+    Paired(device): Paired,
+    Sent(mut request): Sent<Request>,
+) -> Result<(StatusCode, Json<Value>), Error> {
+    const FULL: Error = Error::TooMany("too many prompts are open");
+    let hub = &web.0.hub;
+    if hub.snapshot().prompts.len() >= MAX_QUEUE {
+        return Err(FULL);
+    }
+    request.prompt.from.get_or_insert_with(|| device.name.to_string());
+    let (origin, ask) = request.prompt.to_ask(&aye_hub::random_hex(6)).map_err(Error::Invalid)?;
+    let mut waiter = hub.ask(origin, Box::new(ask));
+    let HookReply::Waiting(id) = waiter.reply().await else { return Err(FULL) };
+    let timeout =
+        request.timeout.map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.into()));
+    let status = if request.wait == Some(false) {
+        tokio::spawn(await_answer(waiter, timeout));
+        StatusCode::ACCEPTED
+    } else {
+        await_answer(waiter, timeout).await;
+        StatusCode::OK
+    };
+    Ok((status, described(&hub.snapshot(), &id)?))
+}
+
+async fn await_answer(mut waiter: Waiter, timeout: Duration) {
+    if let Ok(HookReply::Answer(_)) = tokio::time::timeout(timeout, waiter.reply()).await {
+        waiter.delivered();
+    }
+}

@@ -1,0 +1,49 @@
+//! Every refusal is a status and `{"error": "…"}`.
+
+use axum::Json;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use aye_core::Refusal;
+use serde_json::json;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotSignedIn(&'static str),
+    #[error("{0}")]
+    Forbidden(&'static str),
+    #[error("{0}")]
+    NotFound(&'static str),
+    #[error("a body is limited to {0} bytes")]
+    TooLarge(usize),
+    #[error("{0}")]
+    TooMany(&'static str),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("{0}")]
+    Unavailable(String),
+    #[error(transparent)]
+    Store(#[from] aye_store::Error),
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let status = match &self {
+            Error::Invalid(_) | Error::Refused(Refusal::NotOffered(_)) => StatusCode::BAD_REQUEST,
+            Error::NotSignedIn(_) | Error::Refused(Refusal::NotPaired) => StatusCode::UNAUTHORIZED,
+            Error::Forbidden(_) => StatusCode::FORBIDDEN,
+            Error::NotFound(_) | Error::Refused(Refusal::UnknownPrompt) => StatusCode::NOT_FOUND,
+            Error::Refused(Refusal::TooLate(_) | Refusal::TerminalOnly) => StatusCode::CONFLICT,
+            Error::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Error::TooMany(_) => StatusCode::TOO_MANY_REQUESTS,
+            Error::Refused(_) | Error::Unavailable(_) | Error::Store(_) => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
+        };
+        let challenge =
+            (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (status, challenge, Json(json!({"error": self.to_string()}))).into_response()
+    }
+}
