@@ -10,5 +10,10 @@ fn main() {
         return;
     }
     std::panic::set_hook(Box::new(|_| {}));
-    let _ = std::panic::catch_unwind(aye_hook::run);
+    if std::env::args_os().nth(1).is_none_or(|it| it != aye_claude::settings::PARK) {
+        let _ = std::panic::catch_unwind(aye_hook::run);
+    } else if let Ok(Some(())) = std::panic::catch_unwind(aye_hook::park) {
+        // The one exception: this is how a parked hook wakes its session.
+        std::process::exit(2);
+    }
 }

@@ -11,7 +11,10 @@ use std::process::ExitCode;
 use aye_os::Home;
 use clap::{Parser, Subcommand};
 
-use crate::commands::{ask, away, daemon, demo, devices, install, log, pair, setup, status};
+use crate::commands::{
+    ask, away, daemon, demo, devices, install, log, pair, run, setup, status, supervise, trust,
+    watchdog,
+};
 
 /// Walk away from Claude Code: answer its prompts from wherever you are
 #[derive(Parser)]
@@ -52,6 +55,18 @@ enum Command {
     /// Show who decided what
     #[command(after_help = "Examples:\n  aye log -f\n  aye log -n 0 --verdict deny --json")]
     Log(log::Options),
+    /// Start a supervised session in tmux
+    #[command(after_help = run::HELP)]
+    Run(run::Options),
+    /// Supervise a running session or release it; with no options, list the sessions and alerts
+    #[command(after_help = supervise::HELP)]
+    Supervise(supervise::Options),
+    /// Look once for dead sessions and a missing daemon, as from cron; exits 0 if all is well
+    #[command(after_help = "Examples:\n  aye watchdog\n  aye watchdog ~/supervisor-state.json")]
+    Watchdog(watchdog::Options),
+    /// Let a project's .claude-code-supervisor.yml name the commands that it names now
+    #[command(after_help = "Examples:\n  aye trust\n  aye trust --revoke ~/src/app")]
+    Trust(trust::Options),
     /// Say that you are leaving, so that subagents' prompts wait for a device at once
     #[command(after_help = "Example:\n  aye away")]
     Away,
@@ -94,6 +109,10 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Status(format) => return status::run(home, format),
         Command::Ask(options) => return ask::run(options),
+        Command::Watchdog(options) => return watchdog::run(home, options),
+        Command::Run(options) => run::run(home, options),
+        Command::Supervise(options) => supervise::run(home, options),
+        Command::Trust(options) => trust::run(home, &options),
         Command::Setup(options) => setup::run(home, &options),
         Command::Demo(options) => demo::run(&options),
         Command::Watch => watch::run(home, None),

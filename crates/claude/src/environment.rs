@@ -4,7 +4,7 @@ use std::env;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use aye_core::{Local, Origin, Seat, SessionId, Visible};
+use aye_core::{Local, Origin, Pane, Seat, SessionId, Visible};
 
 use crate::payload::{MAX_NAME, Payload, text};
 
@@ -33,6 +33,11 @@ impl Environment {
         }
     }
 
+    /// Whether a hook that stays is certain not to hold the session up, as it would in `-p`.
+    pub fn lets_hooks_park() -> bool {
+        env::var_os("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|attended| attended == "1")
+    }
+
     /// Where the session started. Its working directory moves with every `cd`.
     pub fn project<'a>(&'a self, payload: &'a Payload) -> &'a Path {
         self.project.as_deref().unwrap_or(Path::new(payload.cwd()))
@@ -57,6 +62,7 @@ impl Environment {
                 pid: self.pid,
                 status_file: status_file.filter(|path| path.to_str().is_some()),
                 transcript,
+                pane: tmux_pane(),
             }),
         }
     }
@@ -65,6 +71,12 @@ impl Environment {
 /// Claude Code's own folder, which holds the user's settings and transcripts.
 pub fn config_dir() -> io::Result<PathBuf> {
     folder_in("CLAUDE_CONFIG_DIR").map_or_else(|| Ok(aye_os::user_home()?.join(".claude")), Ok)
+}
+
+fn tmux_pane() -> Option<Pane> {
+    // The socket's path is followed by two numbers.
+    let socket = env::var("TMUX").ok()?.rsplitn(3, ',').nth(2)?.into();
+    Some(Pane { socket, id: env::var("TMUX_PANE").ok()? })
 }
 
 fn folder_in(variable: &str) -> Option<PathBuf> {

@@ -5,15 +5,19 @@
 mod card;
 mod context;
 mod diff;
+mod ending;
 mod environment;
 mod payload;
+mod program;
 mod reply;
 pub mod settings;
 mod signal;
 mod suggestions;
 mod watcher;
 
+pub use ending::last_ending;
 pub use environment::{Environment, config_dir};
 pub use payload::{MAX_PAYLOAD, Payload};
+pub use program::{input_box_is_empty, is_session_variable, triage_command};
 pub use reply::message_for_user;
 pub use watcher::Watcher;

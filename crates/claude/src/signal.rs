@@ -2,6 +2,7 @@
 
 use aye_core::{Call, MAX_SUMMARY, Signal, Visible};
 
+use crate::ending::failed;
 use crate::payload::{Payload, QUESTION_TOOL, list, text};
 
 /// Bytes of a message, the user's or the agent's, that devices get.
@@ -13,7 +14,7 @@ impl Payload {
         let line = |value| Visible::line(text(value), MAX_SUMMARY);
         Some(match self.event() {
             "SessionStart" => Signal::Started,
-            "SessionEnd" => Signal::Ended,
+            "SessionEnd" => Signal::Ended { by_user: self.reason != "other" },
             "UserPromptSubmit" => {
                 let typed = !text(&self.prompt).trim_start().starts_with("<task-notification>");
                 Signal::TurnStarted { text: line(&self.prompt), typed }
@@ -41,10 +42,7 @@ impl Payload {
                 text: message(text(&self.last_assistant_message)),
                 background: !list(&self.background_tasks).is_empty(),
             },
-            "StopFailure" => Signal::TurnFailed {
-                error: line(&self.error),
-                text: message(text(&self.last_assistant_message)),
-            },
+            "StopFailure" => failed(text(&self.error), text(&self.last_assistant_message)),
             "Interrupt" => Signal::Interrupted {
                 agent: self.agent(),
                 refused: self.source == "user" && self.reason == "permission_denied",

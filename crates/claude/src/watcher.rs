@@ -44,14 +44,16 @@ impl Watcher {
 
     /// What has changed since the last call. With no change, this costs two `stat` calls.
     pub fn poll(&mut self) -> Vec<Observation> {
-        let lines = self.new_lines().unwrap_or_default();
-        let mut seen: Vec<Observation> =
-            lines.split(|byte| *byte == b'\n').filter_map(record).collect();
-        seen.extend(self.dialog().map(Observation::Dialog));
+        let mut seen = Vec::new();
+        if let Some(lines) = self.new_lines() {
+            seen.push(Observation::Progress);
+            seen.extend(lines.split(|byte| *byte == b'\n').filter_map(record));
+        }
+        seen.extend(self.status().into_iter().flatten());
         seen
     }
 
-    fn dialog(&mut self) -> Option<Dialog> {
+    fn status(&mut self) -> Option<[Observation; 2]> {
         let path = self.status_file.as_ref()?;
         let metadata = fs::metadata(path).ok()?;
         let stamp = (metadata.modified().ok()?, metadata.len());
@@ -65,12 +67,20 @@ impl Watcher {
         if status["sessionId"].as_str().is_some_and(|id| id != self.session.as_str()) {
             return None;
         }
-        match (text(&status["status"]), text(&status["waitingFor"])) {
-            ("waiting", "dialog open") => Some(Dialog::Other),
-            ("waiting", _) => Some(Dialog::Prompt),
-            ("busy" | "idle" | "shell", _) => Some(Dialog::Closed { since: stamp.0.into() }),
-            _ => None,
-        }
+        let dialog = match (text(&status["status"]), text(&status["waitingFor"])) {
+            ("waiting", "dialog open") => Dialog::Other,
+            ("waiting", _) => Dialog::Prompt,
+            ("busy" | "idle" | "shell", _) => Dialog::Closed { since: stamp.0.into() },
+            _ => return None,
+        };
+        let at_rest = matches!(text(&status["status"]), "idle" | "shell");
+        Some([Observation::Dialog(dialog), Observation::Busy(!at_rest)])
+    }
+
+    /// The end of the transcript, whether or not it is new.
+    pub(crate) fn tail(mut self) -> Option<Vec<u8>> {
+        (self.offset, self.length_seen) = (0, 0);
+        self.new_lines()
     }
 
     fn new_lines(&mut self) -> Option<Vec<u8>> {

@@ -50,6 +50,7 @@ text_id!(
     PromptId
 );
 text_id!(DeviceId);
+text_id!(AlertId);
 
 impl SessionId {
     /// The start of the id, which is what people see and type.

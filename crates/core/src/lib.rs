@@ -4,6 +4,7 @@
 //! a device's wire format.
 #![forbid(unsafe_code)]
 
+mod alert;
 mod answer;
 mod broker;
 mod card;
@@ -11,23 +12,31 @@ mod device;
 mod guesses;
 mod id;
 mod outcome;
+mod quiet;
 mod report;
 mod script;
 mod secrets;
+mod supervision;
+pub mod supervisor;
 mod text;
 mod time;
 mod view;
 
+pub use alert::{Alert, AlertKind, Cause, Delivery, Progress};
 pub use answer::{Answer, Choice, MAX_ANSWER_TEXT, Refusal};
 pub use broker::{Broker, Effect, Event, HookReply, MAX_OPEN_PROMPTS, MAX_SESSIONS, Watch};
 pub use card::{Card, Detail, MAX_DETAIL, MAX_SUMMARY, Question, QuestionOption, Risk, RiskLevel};
 pub use device::{Device, DeviceKind, DeviceListing};
 pub use guesses::{Guess, GuessBudget, Guesser};
-pub use id::{DeviceId, HookId, LinkId, PromptId, SessionId};
+pub use id::{AlertId, DeviceId, HookId, LinkId, PromptId, SessionId};
 pub use outcome::{By, Entry, LogLine, Outcome, Verdict};
-pub use report::{Ask, Call, Dialog, Local, Observation, Origin, Seat, Signal, Wait};
+pub use quiet::QuietHours;
+pub use report::{
+    Ask, Call, Dialog, Failure, Local, Observation, Origin, Pane, Seat, Signal, Wait,
+};
 pub use script::ScriptPrompt;
 pub use secrets::mask_secrets;
+pub use supervision::{Brief, MAX_MESSAGE, Moment, MomentKind, Order, Stage, Supervision, Wanted};
 pub use text::{Visible, cut_line, cut_middle};
 pub use time::Time;
 pub use view::{

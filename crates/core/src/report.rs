@@ -40,6 +40,16 @@ pub struct Local {
     pub pid: Option<u32>,
     pub status_file: Option<PathBuf>,
     pub transcript: Option<PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pane: Option<Pane>,
+}
+
+/// A pane of a tmux server.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pane {
+    pub socket: PathBuf,
+    /// Such as `%3`.
+    pub id: String,
 }
 
 /// One tool call, as far as the report can tell which.
@@ -72,7 +82,10 @@ impl Call {
 #[serde(rename_all = "snake_case")]
 pub enum Signal {
     Started,
-    Ended,
+    /// `by_user` is false when the program was told to end, or ran to its end.
+    Ended {
+        by_user: bool,
+    },
     /// `typed` is false for turns that the agent's program starts by itself.
     TurnStarted {
         text: Visible,
@@ -114,6 +127,7 @@ pub enum Signal {
     TurnFailed {
         error: Visible,
         text: Visible,
+        failure: Failure,
     },
     /// `refused` says that the cause was a "No" in a dialog.
     Interrupted {
@@ -127,6 +141,20 @@ pub enum Signal {
         message: Visible,
     },
     Idle,
+}
+
+/// What it takes to get past the error that ended a turn.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Failure {
+    /// Trying again.
+    Passing,
+    UsageLimit {
+        resets: Option<Time>,
+    },
+    /// Such as signing in, or paying.
+    NeedsPerson,
+    Other,
 }
 
 /// A request for a person's answer.
@@ -151,7 +179,7 @@ pub enum Wait {
     HidingDialog,
     /// There is no dialog, and the hook leaves at a deadline of its own.
     Limited,
-    /// There is no dialog, and the hook has left already.
+    /// There is no dialog, and the hook is let go at once unless its run is supervised.
     Never,
 }
 
@@ -160,6 +188,10 @@ pub enum Wait {
 pub enum Observation {
     Died,
     Dialog(Dialog),
+    /// Whether the session's status says that it is at work.
+    Busy(bool),
+    /// Its transcript has grown.
+    Progress,
     /// The tool with this call id began to run.
     CallStarted(String),
     /// The call with this id was refused.

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::alert::Alert;
 use crate::card::Card;
 use crate::device::Device;
 use crate::id::{DeviceId, PromptId, SessionId};
 use crate::outcome::{Entry, Outcome};
 use crate::report::Origin;
+use crate::supervision::Supervision;
 use crate::text::Visible;
 use crate::time::Time;
 
@@ -24,6 +26,10 @@ pub struct Snapshot {
     /// The devices that have a live link.
     pub connected: Vec<DeviceId>,
     pub presence: Presence,
+    /// Includes supervision that has ended; see [`Snapshot::is_supervised`].
+    pub supervised: Vec<Arc<Supervision>>,
+    /// Oldest first. An alert leaves the list when its session recovers.
+    pub alerts: Vec<Arc<Alert>>,
 }
 
 impl Snapshot {
@@ -43,6 +49,14 @@ impl Snapshot {
         self.devices.iter().find(|device| device.id == *id)
     }
 
+    pub fn supervision(&self, session: &SessionId) -> Option<&Arc<Supervision>> {
+        self.supervised.iter().find(|supervision| supervision.session == *session)
+    }
+
+    pub fn is_supervised(&self, session: &SessionId) -> bool {
+        self.supervision(session).is_some_and(|supervision| supervision.is_running())
+    }
+
     /// The part of this snapshot that belongs to one session.
     pub fn narrowed(&self, session: &SessionId) -> Snapshot {
         fn kept<T>(all: &[Arc<T>], keep: impl Fn(&T) -> bool) -> Vec<Arc<T>> {
@@ -53,6 +67,8 @@ impl Snapshot {
             prompts: kept(&self.prompts, |prompt| prompt.session == *session),
             ended: kept(&self.ended, |ended| ended.entry.session == *session),
             presence: self.presence,
+            supervised: kept(&self.supervised, |it| it.session == *session),
+            alerts: kept(&self.alerts, |alert| alert.session.as_ref() == Some(session)),
             ..Snapshot::default()
         }
     }

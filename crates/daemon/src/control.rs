@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use aye_core::{Answer, DeviceId, Presence, Prompt, PromptId, PromptState, Snapshot};
+use aye_core::{Alert, Answer, DeviceId, Presence, Prompt, PromptId, PromptState, Snapshot};
 use aye_devices::tcp::Endpoint;
 use aye_hub::Transport;
 use serde::{Deserialize, Serialize};
@@ -35,6 +35,7 @@ pub enum Request {
     },
     Devices,
     Revoke(DeviceId),
+    Supervisor(aye_supervisor::Request),
     /// Makes the caller a device until it hangs up. The reply is its id, and [`Update`]s follow.
     Watch,
     Answer {
@@ -54,6 +55,8 @@ pub struct Status {
     pub presence: Presence,
     pub sessions: usize,
     pub prompts: usize,
+    pub supervised: usize,
+    pub alerts: Vec<Arc<Alert>>,
     pub devices: usize,
     pub connected: usize,
     pub transports: BTreeMap<String, Transport>,

@@ -50,6 +50,7 @@ fn permitted(daemon: &Daemon, request: Request, pid: Option<u32>) -> anyhow::Res
             | Request::Away(_)
             | Request::Devices
             | Request::Revoke(_)
+            | Request::Supervisor(aye_supervisor::Request::Overview)
     );
     if !harmless && pid.is_none_or(|pid| daemon.hub.is_agents_process(pid)) {
         bail!(AGENT_REFUSAL);
@@ -78,6 +79,7 @@ async fn respond(daemon: &Daemon, request: Request) -> anyhow::Result<Value> {
             json!((&snapshot.devices, &snapshot.connected))
         }
         Request::Revoke(id) => json!(hub.revoke(&id).await?.is_some()),
+        Request::Supervisor(request) => daemon.supervisor.respond(request)?,
         Request::Answer { device, prompt, answer } => {
             // Otherwise the log could name a device that took no part.
             if hub.snapshot().device(&device).is_none_or(|device| device.kind != DeviceKind::Watch)
@@ -100,10 +102,17 @@ fn status(daemon: &Daemon, callers_version: &str) -> Status {
         presence: snapshot.presence,
         sessions: snapshot.sessions.iter().filter(|it| it.state != SessionState::Gone).count(),
         prompts: snapshot.prompts.len(),
+        supervised: snapshot.supervised.iter().filter(|it| it.is_running()).count(),
+        alerts: snapshot.alerts.clone(),
         devices: snapshot.devices.len(),
         connected: snapshot.connected.len(),
         transports: daemon.hub.transports(),
-        problems: daemon.config_problem.iter().cloned().collect(),
+        problems: daemon
+            .config_problem
+            .iter()
+            .cloned()
+            .chain(daemon.supervisor.problems())
+            .collect(),
     }
 }
 

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use crate::Daemon;
 
 /// For a request to arrive, a reply to be taken, or an answer to be confirmed.
-const PATIENCE: Duration = Duration::from_secs(5);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(crate) async fn serve(daemon: Arc<Daemon>, stream: Accepted, peer: Option<u32>) {
     if let Err(error) = exchange(&daemon, &mut Lines::new(stream), peer).await {
@@ -54,6 +54,7 @@ async fn exchange(
             }
             Ok(())
         }
+        Body::Park(park) => crate::parked_hook::serve(daemon, lines, origin, park).await,
         Body::Ask(ask) => wait(daemon, lines, origin, ask).await,
     }
 }
@@ -94,6 +95,6 @@ async fn wait(
     Ok(())
 }
 
-async fn send(lines: &mut Lines<Accepted>, reply: &Reply) -> io::Result<()> {
+pub(crate) async fn send(lines: &mut Lines<Accepted>, reply: &Reply) -> io::Result<()> {
     timeout(PATIENCE, lines.stream().write_all(&wire::encode(reply))).await?
 }

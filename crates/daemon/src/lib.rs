@@ -8,6 +8,7 @@ mod hook_socket;
 mod housekeeping;
 mod instance;
 mod observer;
+mod parked_hook;
 
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ use aye_devices::tcp::{Endpoint, Tcp};
 use aye_hub::Hub;
 use aye_os::{Accepted, Home, Listener};
 use aye_store::Store;
+use aye_supervisor::Service;
 use aye_web::Web;
 use tokio::sync::Notify;
 
@@ -40,6 +42,7 @@ struct Daemon {
     instance: Instance,
     hub: Hub,
     observer: Observer,
+    supervisor: Service,
     tcp: Tcp,
     web: Web,
     stop: Notify,
@@ -75,6 +78,7 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
         tracing::warn!("{problem}");
     }
     let (hub, sessions) = open_hub(&home)?;
+    let supervisor = Service::start(&hub, &home);
     let observer = Observer::start(&hub, sessions)?;
     let tcp = Tcp::start(&hub, options.tcp);
     let mut config = loaded.unwrap_or_default();
@@ -87,6 +91,7 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
         instance,
         hub,
         observer,
+        supervisor,
         tcp,
         web,
         stop: Notify::new(),

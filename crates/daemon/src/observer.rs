@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use aye_claude::Watcher;
 use aye_core::{Event, Local, Observation, Origin, SessionId, Signal, Time, Watch};
+use aye_devices::listeners::Task;
 use aye_hub::{Hub, Life, Processes};
 use tokio::sync::Notify;
 
@@ -20,6 +21,8 @@ const IDLE_INTERVAL: Duration = Duration::from_secs(3);
 const IDLE_FILES_INTERVAL: Duration = Duration::from_secs(14);
 /// How often a busy session's process is examined, and an idle one's.
 const PROCESS_INTERVALS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(120)];
+/// The report of an orderly end may still be on its way when the process exits.
+const LAST_WORDS: Duration = Duration::from_millis(250);
 /// Start times are in whole seconds, and drift with the clock.
 const START_SLACK: Duration = Duration::from_secs(5);
 /// A remembered session with no process to check is believed for this long.
@@ -44,6 +47,8 @@ struct State {
 struct Watched {
     local: Local,
     files: Watcher,
+    /// Set where the system reports the process's exit, so that it need not be polled.
+    exit: Option<Task>,
     started: Option<Time>,
     last_look: Option<Instant>,
     last_idle_look: Option<Instant>,
@@ -88,6 +93,7 @@ impl Observer {
             let watched = Watched {
                 local: local.clone(),
                 files,
+                exit: local.pid.and_then(|pid| self.await_exit(pid, origin.session.clone())),
                 started: None,
                 last_look: None,
                 last_idle_look: None,
@@ -98,6 +104,15 @@ impl Observer {
         if !std::mem::replace(&mut state.close, true) {
             self.0.wake.notify_one();
         }
+    }
+
+    fn await_exit(&self, pid: u32, session: SessionId) -> Option<Task> {
+        let (exit, hub) = (aye_os::process_exit(pid)?, self.0.hub.clone());
+        Some(Task::spawn(async move {
+            exit.await;
+            tokio::time::sleep(LAST_WORDS).await;
+            hub.handle(Event::Observed { session, observation: Observation::Died });
+        }))
     }
 
     pub fn look_at_terminals(&self) {
@@ -153,9 +168,10 @@ impl Watched {
         let mut seen = if thorough { self.files.poll() } else { Vec::new() };
         let Some(pid) = self.local.pid else { return seen };
         // Asking whether the pid exists is cheap. Whether it is a zombie or a stranger is not.
-        let mut alive = aye_os::process_exists(pid);
+        let polled = self.exit.is_none();
+        let mut alive = !polled || aye_os::process_exists(pid);
         let process_interval = PROCESS_INTERVALS[usize::from(watch == Watch::Idle)];
-        if alive && is_due(&mut self.last_process_look, process_interval, now) {
+        if polled && alive && is_due(&mut self.last_process_look, process_interval, now) {
             alive = match processes.life(pid) {
                 Life::Since(started) => started == *self.started.get_or_insert(started),
                 life => life == Life::Unknown,

@@ -79,6 +79,10 @@ impl Daemon {
         }
     }
 
+    pub(crate) fn is_local(&self) -> bool {
+        self.forwarded.is_none()
+    }
+
     fn start(&self) -> Option<()> {
         let config: Config = aye_config::load(&self.home.config_file()).unwrap_or_default();
         (config.autostart && self.forwarded.is_none()).then(|| self.home.start_daemon().ok())?

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod daemon;
+mod parking;
 mod waiting;
 pub mod wire;
 
@@ -13,6 +14,7 @@ use aye_claude::{Environment, MAX_PAYLOAD, Payload};
 use aye_core::{Ask, Origin, Seat, Signal, Wait};
 
 pub use self::daemon::{Daemon, retry_until};
+pub use self::parking::{own_variables, park};
 pub use self::waiting::Delivery;
 
 /// Most payloads fit, which spares them a growing buffer's extra reads.

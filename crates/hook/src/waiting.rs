@@ -3,7 +3,7 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use aye_core::{Answer, Ask, Origin, Wait};
+use aye_core::{Answer, Ask, Origin};
 
 use crate::daemon::{Connection, Daemon, is_timeout, retry_until};
 use crate::wire::{self, Body, Reply, Request};
@@ -35,9 +35,8 @@ impl Daemon {
     ) -> Option<(Answer, Delivery)> {
         let started = Instant::now();
         let deadline = limit.and_then(|limit| started.checked_add(limit));
-        let waits = ask.wait != Wait::Never;
         let mut request = self.request(origin, Body::Ask(Box::new(ask)));
-        let mut connection = self.send(&request, FIRST_REPLY).ok().filter(|_| waits)?;
+        let mut connection = self.send(&request, FIRST_REPLY).ok()?;
         let mut give_up = None;
         loop {
             match await_answer(&mut connection, &mut request, deadline, &mut give_up) {
@@ -80,7 +79,7 @@ fn await_answer(
             Reply::Answer(answer) => {
                 return Ok(answer.check(&ask_of(request).card).is_ok().then_some(answer));
             }
-            Reply::Ping | Reply::Release | Reply::Welcome { .. } => return Ok(None),
+            _ => return Ok(None),
         }
         patience = SILENCE;
     }

@@ -5,7 +5,7 @@
 use std::io::{self, BufRead, Read};
 use std::time::Duration;
 
-use aye_core::{Answer, Ask, Origin, PromptId, Signal};
+use aye_core::{Answer, Ask, Origin, PromptId, Signal, Visible};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,18 @@ pub enum Body {
     /// Gets no reply.
     Report(Vec<Signal>),
     Ask(Box<Ask>),
+    /// Stays until [`Reply::Wake`] or [`Reply::Release`].
+    Park(Park),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Park {
+    /// False where staying would hold the session up; it only brings the environment then.
+    pub stays: bool,
+    /// Whether it was parked with an earlier daemon.
+    pub again: bool,
+    /// The session's `PATH`, which the notify command is looked for in.
+    pub path: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +60,9 @@ pub enum Reply {
     Waiting(PromptId),
     Ping,
     Answer(Answer),
+    /// Asks the parked hook of a supervised session for a line with its variables.
+    SendEnvironment,
+    Wake(Visible),
     Release,
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use aye_core::supervisor::Input;
 use aye_core::{Effect, Entry, Event, SessionId};
 use aye_store::Store;
 
@@ -9,10 +10,21 @@ use crate::{AWAY, Hub, State, now};
 
 impl Hub {
     pub(crate) fn step(&self, state: &mut State, event: Event) {
+        let Some(event) = state.supervisor.without_own_paste(event) else { return };
+        let input = Input::from_event(&event);
         for effect in state.broker.handle(event, now()) {
             self.carry_out(state, effect);
         }
-        if let Some(snapshot) = state.broker.take_change() {
+        self.step_supervisor(state, input);
+    }
+
+    pub(crate) fn publish(&self, state: &mut State) {
+        let supervisor_changed = state.supervisor.take_change();
+        let snapshot = state.broker.take_change();
+        if let Some(mut snapshot) =
+            snapshot.or_else(|| supervisor_changed.then(|| state.broker.snapshot()))
+        {
+            state.supervisor.describe(&mut snapshot);
             self.0.snapshots.send_replace(Arc::new(snapshot));
         }
     }

@@ -10,14 +10,16 @@ mod link;
 mod pairing;
 mod processes;
 mod settings;
+mod supervising;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
+use aye_core::supervisor::{Job, Supervisor};
 use aye_core::{
     Answer, Ask, Broker, DeviceId, Event, HookId, HookReply, Origin, PromptId, Refusal, Snapshot,
-    Time, Watch,
+    Time, Wait, Watch,
 };
 use aye_store::{SecretDigest, Store, Writer};
 use serde::{Deserialize, Serialize};
@@ -27,6 +29,7 @@ pub use self::link::Link;
 pub use self::pairing::{NewDevice, random_hex, random_text};
 pub use self::processes::{AGENT_REFUSAL, Life, Processes};
 pub use self::settings::Setting;
+pub use self::supervising::MessageError;
 
 const AWAY: Setting<bool> = Setting::new("away");
 
@@ -44,6 +47,11 @@ type RevokeListener = Box<dyn Fn(&aye_core::Device) + Send>;
 
 struct State {
     broker: Broker,
+    supervisor: Supervisor,
+    /// Whoever carries out the supervisor's jobs.
+    jobs: Option<mpsc::UnboundedSender<Job>>,
+    /// The processes of running checks, whose code the agent wrote.
+    checks: Vec<u32>,
     hooks: HashMap<HookId, mpsc::UnboundedSender<HookReply>>,
     tickets: HashMap<u64, oneshot::Sender<Result<(), Refusal>>>,
     secrets: HashMap<SecretDigest, DeviceId>,
@@ -79,6 +87,9 @@ impl Hub {
         let devices = store.devices()?;
         let state = State {
             broker: Broker::new(last_entry, || random_hex(6).into()),
+            supervisor: Supervisor::new(store.supervisor()?, || random_hex(6).into(), now()),
+            jobs: None,
+            checks: Vec::new(),
             hooks: HashMap::new(),
             tickets: HashMap::new(),
             secrets: devices
@@ -116,12 +127,19 @@ impl Hub {
 
     /// Calls `visit` for each live session, under the lock.
     pub fn for_each_watched(&self, mut visit: impl FnMut(&Origin, Watch)) {
-        self.lock().broker.watched(now()).for_each(|(origin, watch)| visit(origin, watch));
+        let state = self.lock();
+        for (origin, watch) in state.broker.watched(now()) {
+            let busy = watch == Watch::Idle && state.supervisor.is_busy_with(&origin.session);
+            visit(origin, if busy { Watch::Working } else { watch });
+        }
     }
 
     /// Raises a prompt.
-    pub fn ask(&self, origin: Origin, ask: Box<Ask>) -> Waiter {
+    pub fn ask(&self, origin: Origin, mut ask: Box<Ask>) -> Waiter {
         let mut state = self.lock();
+        if ask.wait == Wait::Never && state.supervisor.running(&origin.session).is_some() {
+            ask.wait = Wait::Limited;
+        }
         let hook = HookId(state.next_number());
         let (sender, replies) = mpsc::unbounded_channel();
         state.hooks.insert(hook, sender);

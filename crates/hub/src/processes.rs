@@ -48,7 +48,8 @@ impl Hub {
     fn session_pids(&self) -> Vec<Pid> {
         let snapshot = self.snapshot();
         let live = snapshot.sessions.iter().filter(|session| session.state != SessionState::Gone);
-        live.filter_map(|session| session.origin.local.as_ref()?.pid).map(Pid::from_u32).collect()
+        let sessions = live.filter_map(|session| session.origin.local.as_ref()?.pid);
+        sessions.chain(self.lock().checks.clone()).map(Pid::from_u32).collect()
     }
 }
 
@@ -82,6 +83,28 @@ impl Processes {
             None if aye_os::process_exists(pid) => Life::Unknown,
             None => Life::Over,
         }
+    }
+
+    /// Whether `pid` is `ancestor` or descends from it, and is neither suspended nor dead.
+    pub fn runs_under(&mut self, pid: u32, ancestor: u32) -> bool {
+        let halted = [ProcessStatus::Stop, ProcessStatus::Zombie];
+        let parent = |processes: &mut Processes, pid: &Pid| processes.find(pid.as_u32())?.parent();
+        self.find(pid).is_some_and(|process| !halted.contains(&process.status()))
+            && (pid == ancestor
+                || descends(Pid::from_u32(pid), &[Pid::from_u32(ancestor)], |pid| {
+                    parent(self, pid)
+                }))
+    }
+
+    /// Whether `pid` or a descendant of it is a live process that `wanted` picks by its name.
+    pub fn any_under(&mut self, pid: u32, wanted: impl Fn(u32, &str) -> bool) -> bool {
+        self.refresh(ProcessesToUpdate::All);
+        let (all, root) = (self.0.processes(), Pid::from_u32(pid));
+        all.iter().any(|(pid, process)| {
+            process.status() != ProcessStatus::Zombie
+                && wanted(pid.as_u32(), &process.name().to_string_lossy())
+                && (*pid == root || descends(*pid, &[root], |pid| all.get(pid)?.parent()))
+        })
     }
 
     pub fn kill(&mut self, pid: u32) {

@@ -1,5 +1,6 @@
 //! Small values that outlive the daemon, such as a port that was chosen at pairing.
 
+use std::collections::HashMap;
 use std::marker::PhantomData;
 
 use serde::Serialize;
@@ -17,11 +18,19 @@ impl<T> Setting<T> {
     pub const fn new(name: &'static str) -> Setting<T> {
         Setting { name, value: PhantomData }
     }
+
+    /// Its value among the store's `settings`.
+    pub fn read(&self, settings: &HashMap<String, String>) -> Option<T>
+    where
+        T: DeserializeOwned,
+    {
+        serde_json::from_str(settings.get(self.name)?).ok()
+    }
 }
 
 impl Hub {
     pub fn setting<T: DeserializeOwned>(&self, setting: &Setting<T>) -> Option<T> {
-        serde_json::from_str(self.lock().settings.get(setting.name)?).ok()
+        setting.read(&self.lock().settings)
     }
 
     /// The new value holds at once, and is written in the background.

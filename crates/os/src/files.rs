@@ -9,6 +9,15 @@ const MAX_SYMLINKS: usize = 40;
 /// Replaces a file in one step. A symlink stays a symlink, and the file keeps its mode; a new file
 /// is private.
 pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+    write_atomically_if(path, content, || true).map(drop)
+}
+
+/// The same, but only if `still_wanted` says so at the last moment. Returns whether it did.
+pub fn write_atomically_if(
+    path: &Path,
+    content: &[u8],
+    still_wanted: impl FnOnce() -> bool,
+) -> io::Result<bool> {
     let target = follow_symlinks(path);
     let folder = target.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
@@ -18,7 +27,10 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
         draft.as_file().set_permissions(existing.permissions())?;
     }
     draft.as_file().sync_all()?;
-    draft.persist(target).map(drop).map_err(|failure| failure.error)
+    if !still_wanted() {
+        return Ok(false);
+    }
+    draft.persist(target).map(|_| true).map_err(|failure| failure.error)
 }
 
 /// Unlike `canonicalize`, this also follows a link whose target does not exist yet.

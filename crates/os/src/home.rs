@@ -17,6 +17,7 @@ const DAEMON_ENVIRONMENT: &[&str] = &[
     "XDG_DATA_HOME",
     "CLAUDE_CONFIG_DIR",
     "AYE_WEB_PORT",
+    "CCS_STATE_FILE",
     "TZ",
     "USERPROFILE",
     "APPDATA",

@@ -8,11 +8,11 @@ mod network;
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
 
-pub use files::{read_regular_file, write_atomically};
+pub use files::{read_regular_file, write_atomically, write_atomically_if};
 pub use home::{Home, sibling_program, user_home};
 pub use network::tune_device_socket;
 pub use system::{
-    Accepted, Listener, Stream, connection_belongs_to, create_private_dir, has_desktop,
-    private_file, process_exists, raise_file_limit, spawn_detached, stop_requested,
-    terminal_input_time,
+    Accepted, Listener, ProcessGroup, Stream, connection_belongs_to, create_private_dir,
+    has_desktop, private_file, process_exists, process_exit, raise_file_limit, shell_command,
+    spawn_detached, stop_requested, terminal_input_time,
 };

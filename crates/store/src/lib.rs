@@ -5,6 +5,7 @@ mod database;
 mod devices;
 mod log;
 mod remembered;
+mod supervisor;
 mod writer;
 
 use std::path::Path;
@@ -17,7 +18,10 @@ pub use self::log::{Filter, Row};
 pub use self::writer::Writer;
 
 /// Only ever added to.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/001_first.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/001_first.sql"),
+    include_str!("../migrations/002_supervisor.sql"),
+];
 
 /// One connection. The daemon writes through a [`Writer`]; anyone may read meanwhile.
 pub struct Store {

@@ -101,12 +101,16 @@ fn report(
     }
 }
 
-fn claude_version(named: Option<PathBuf>) -> Option<Version> {
+pub fn find_claude(named: Option<PathBuf>) -> Option<PathBuf> {
     // The native installer's folder, and the older local one, are often not on PATH.
     let usual =
         |folder: &str| which::which(aye_os::user_home().ok()?.join(folder).join("claude")).ok();
     let program = named.or_else(|| which::which("claude").ok());
-    let program = program.or_else(|| usual(".local/bin")).or_else(|| usual(".claude/local"))?;
+    program.or_else(|| usual(".local/bin")).or_else(|| usual(".claude/local"))
+}
+
+fn claude_version(named: Option<PathBuf>) -> Option<Version> {
+    let program = find_claude(named)?;
     let (sender, output) = mpsc::channel();
     std::thread::spawn(move || {
         sender.send(Command::new(program).arg("--version").stdin(Stdio::null()).output())

@@ -33,6 +33,10 @@ pub fn run(home: &Home, format: Format) -> anyhow::Result<ExitCode> {
     for path in &hooks {
         say!("hooks: {}", path.display())?;
     }
+    if status.supervised > 0 {
+        say!("{} supervised; `aye supervise` lists them.", count(status.supervised, "session"))?;
+    }
+    super::supervise::print_alerts(&status.alerts)?;
     let mut problems = status.problems;
     for (name, transport) in status.transports {
         if !transport.addresses.is_empty() {

@@ -62,6 +62,13 @@ const EVENTS: &[HookEvent] = &[
     event("Interrupt", [2, 1, 358]),
 ];
 
+/// The argument that makes the hook park. Two handlers with the same arguments would run once.
+pub const PARK: &str = "park";
+/// A wake uses the parked hook up, and each of these parks another.
+pub const PARKING_EVENTS: [&str; 4] = ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure"];
+/// A release that does not know `asyncRewake` would wait for the parked hook.
+pub(super) const PARKING_SINCE: Version = Version([2, 1, 358]);
+
 pub(super) fn known_to(claude: Version) -> impl Iterator<Item = &'static HookEvent> {
     EVENTS.iter().filter(move |event| event.since <= claude)
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::events::{OLDEST_SUPPORTED, Version};
+pub use self::events::{OLDEST_SUPPORTED, PARK, PARKING_EVENTS, Version};
 pub use self::splice::{Document, Step, SyntaxError};
 use crate::payload::{list, text};
 
@@ -44,7 +44,7 @@ pub struct Hooks<'a> {
 struct Group<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     matcher: Option<String>,
-    hooks: [Handler<'a>; 1],
+    hooks: Vec<Handler<'a>>,
 }
 
 #[derive(Serialize)]
@@ -52,9 +52,11 @@ struct Handler<'a> {
     r#type: &'static str,
     command: &'a str,
     /// Its presence makes Claude Code run the program directly, with no shell in between.
-    args: [&'a str; 0],
+    args: &'a [&'a str],
     #[serde(skip_serializing_if = "Option::is_none")]
     timeout: Option<u32>,
+    #[serde(rename = "asyncRewake", skip_serializing_if = "std::ops::Not::not")]
+    wakes: bool,
 }
 
 impl Document {
@@ -65,9 +67,18 @@ impl Document {
                 let matcher =
                     (event.has_tool && !hooks.tools.is_empty()).then(|| hooks.tools.join("|"));
                 let timeout = event.may_wait.then_some(WAITING_TIMEOUT);
-                let handler =
-                    Handler { r#type: "command", command: hooks.program, args: [], timeout };
-                (event.name, Group { matcher, hooks: [handler] })
+                let handler = |args, timeout, wakes| Handler {
+                    r#type: "command",
+                    command: hooks.program,
+                    args,
+                    timeout,
+                    wakes,
+                };
+                let mut handlers = vec![handler(&[], timeout, false)];
+                if hooks.claude >= events::PARKING_SINCE && PARKING_EVENTS.contains(&event.name) {
+                    handlers.push(handler(&[PARK], Some(WAITING_TIMEOUT), true));
+                }
+                (event.name, Group { matcher, hooks: handlers })
             })
             .collect();
         let settings = self.value()?;
@@ -75,8 +86,8 @@ impl Document {
             serde_json::to_value(group)
                 .is_ok_and(|group| list(&settings["hooks"][event]).contains(&group))
         };
-        if wanted.iter().all(present) && handlers(&settings).filter(is_ours).count() == wanted.len()
-        {
+        let count: usize = wanted.iter().map(|(_, group)| group.hooks.len()).sum();
+        if wanted.iter().all(present) && handlers(&settings).filter(is_ours).count() == count {
             return Ok(());
         }
         self.remove_hooks()?;
@@ -130,7 +141,7 @@ impl Document {
         Ok(document)
     }
 
-    /// The paths of `aye-hook` that this file runs, once for each event.
+    /// The paths of `aye-hook` that this file runs, once for each handler.
     pub fn hook_programs(&self) -> Result<Vec<String>, SyntaxError> {
         let settings = self.value()?;
         Ok(handlers(&settings)

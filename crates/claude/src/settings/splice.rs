@@ -95,6 +95,16 @@ impl Document {
         Ok(())
     }
 
+    /// Puts `value` in place of the one that `key` has in the object at `path`.
+    pub fn replace(&mut self, path: &[Step], key: &str, value: &Value) -> Result<(), SyntaxError> {
+        let items = self.container(path)?.items;
+        let item = items.into_iter().rfind(|(name, _)| name.as_deref() == Some(key));
+        let (_, item) = item.ok_or_else(|| self.error_at(0, "the item to replace is not there"))?;
+        let space = if self.json[item.clone()].contains("\": ") { " " } else { "" };
+        self.json.replace_range(item, &format!("{}:{space}{value}", Value::from(key)));
+        Ok(())
+    }
+
     pub fn remove(&mut self, path: &[Step]) -> Result<(), SyntaxError> {
         let missing = || self.error_at(0, "the item to remove is not there");
         let (step, parent) = path.split_last().ok_or_else(missing)?;

@@ -216,7 +216,21 @@ impl Broker {
             devices: self.devices.values().cloned().collect(),
             connected,
             presence: self.presence,
+            ..Snapshot::default()
         }
+    }
+
+    pub fn session(&self, id: &SessionId) -> Option<&Arc<crate::Session>> {
+        self.sessions.get(id).map(|tracked| &tracked.view)
+    }
+
+    /// The session's oldest open prompt.
+    pub fn first_prompt(&self, session: &SessionId) -> Option<&Arc<crate::Prompt>> {
+        self.open.iter().map(|open| &open.view).find(|prompt| prompt.session == *session)
+    }
+
+    pub fn presence(&self) -> crate::Presence {
+        self.presence
     }
 
     pub fn device(&self, id: &DeviceId) -> Option<&Arc<Device>> {

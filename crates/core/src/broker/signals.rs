@@ -16,12 +16,12 @@ impl Broker {
             self.log_unasked(&origin, time, tool, summary, outcome);
             return;
         }
-        if signal == Signal::Ended {
+        if matches!(signal, Signal::Ended { .. }) {
             return self.close_session(&origin.session, "the session ended");
         }
         let session = &self.track(origin);
         match signal {
-            Signal::Started | Signal::Ended | Signal::Judged { .. } => {}
+            Signal::Started | Signal::Ended { .. } | Signal::Judged { .. } => {}
             Signal::TurnStarted { text, typed } => {
                 self.set_turn(session, SessionState::Working);
                 if typed {
@@ -55,7 +55,7 @@ impl Broker {
                 let turn = if background { SessionState::Working } else { SessionState::Idle };
                 self.set_turn(session, turn);
             }
-            Signal::TurnFailed { error, text } => {
+            Signal::TurnFailed { error, text, .. } => {
                 self.agent_stopped(session, None);
                 let text = if text.is_empty() { error } else { text };
                 self.note_activity(session, ActivityKind::Error, &text);
@@ -78,6 +78,7 @@ impl Broker {
                 self.call_over(session, &by_id(id), Evidence::DidNotRun)
             }
             Observation::Said(text) => self.note_activity(session, ActivityKind::Reply, &text),
+            Observation::Busy(_) | Observation::Progress => {}
             Observation::Input(time) => {
                 if let Some(tracked) = self.sessions.get_mut(session) {
                     tracked.last_input = Some(time);

@@ -11,7 +11,10 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::Path;
 
 pub use inspect::{connection_belongs_to, terminal_input_time};
-pub use process::{process_exists, raise_file_limit, spawn_detached, stop_requested};
+pub use process::{
+    ProcessGroup, process_exists, process_exit, raise_file_limit, shell_command, spawn_detached,
+    stop_requested,
+};
 pub use socket::{Accepted, Listener, Stream, socket_folder};
 
 /// Makes a folder that only the user can enter, or makes sure that an existing one is so.

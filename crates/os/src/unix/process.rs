@@ -57,3 +57,55 @@ pub async fn stop_requested() -> io::Result<()> {
         result = tokio::signal::ctrl_c() => result,
     }
 }
+
+/// Resolves when the process exits, even if its parent never reaps it. `None` where the system
+/// cannot tell, and the caller must poll.
+#[cfg(target_os = "linux")]
+pub fn process_exit(pid: u32) -> Option<impl Future<Output = ()>> {
+    use std::os::fd::{FromRawFd, OwnedFd};
+
+    use tokio::io::Interest;
+    use tokio::io::unix::AsyncFd;
+
+    // SAFETY: the call takes two numbers, and its result is a new descriptor that nothing else owns.
+    let process = unsafe {
+        let descriptor = libc::syscall(libc::SYS_pidfd_open, pid, 0);
+        (descriptor >= 0).then(|| OwnedFd::from_raw_fd(descriptor as i32))?
+    };
+    let process = AsyncFd::with_interest(process, Interest::READABLE).ok()?;
+    Some(async move {
+        if process.readable().await.is_err() {
+            std::future::pending().await
+        }
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn process_exit(_pid: u32) -> Option<std::future::Pending<()>> {
+    None
+}
+
+/// The program and arguments that run a command line as the user typed it.
+pub fn shell_command(line: &str) -> Vec<String> {
+    ["/bin/sh", "-c", line].map(str::to_owned).into()
+}
+
+/// Ends a child and all that it started, when dropped.
+pub struct ProcessGroup(libc::pid_t);
+
+impl ProcessGroup {
+    pub fn spawn(
+        command: &mut tokio::process::Command,
+    ) -> io::Result<(tokio::process::Child, ProcessGroup)> {
+        let child = command.process_group(0).spawn()?;
+        let leader = child.id().and_then(|pid| pid.try_into().ok());
+        Ok((child, ProcessGroup(leader.ok_or_else(|| io::Error::other("it has no pid"))?)))
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        // SAFETY: the call takes two numbers. A group's id is not reused while it has members.
+        unsafe { libc::killpg(self.0, libc::SIGKILL) };
+    }
+}

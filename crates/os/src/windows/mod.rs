@@ -82,3 +82,23 @@ pub fn terminal_input_time(_pid: u32) -> Option<SystemTime> {
 pub fn connection_belongs_to(_pids: &[u32], _client: SocketAddr, _server: SocketAddr) -> bool {
     false
 }
+
+/// [`process_exists`] already tells a process that has exited.
+pub fn process_exit(_pid: u32) -> Option<std::future::Pending<()>> {
+    None
+}
+
+pub fn shell_command(line: &str) -> Vec<String> {
+    ["cmd", "/C", line].map(str::to_owned).into()
+}
+
+/// Only the child itself is ended, when it is dropped.
+pub struct ProcessGroup;
+
+impl ProcessGroup {
+    pub fn spawn(
+        command: &mut tokio::process::Command,
+    ) -> io::Result<(tokio::process::Child, ProcessGroup)> {
+        Ok((command.kill_on_drop(true).spawn()?, ProcessGroup))
+    }
+}

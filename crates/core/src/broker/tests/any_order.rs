@@ -32,11 +32,15 @@ fn calls() -> impl Strategy<Value = Call> {
 fn signals() -> impl Strategy<Value = Signal> {
     let fixed = vec![
         Signal::Started,
-        Signal::Ended,
+        Signal::Ended { by_user: true },
         Signal::Idle,
         Signal::TurnStarted { text: "go".into(), typed: true },
         Signal::TurnEnded { text: "done".into(), background: true },
-        Signal::TurnFailed { error: "rate_limit".into(), text: "".into() },
+        Signal::TurnFailed {
+            error: "rate_limit".into(),
+            text: "".into(),
+            failure: Failure::Passing,
+        },
         Signal::Interrupted { agent: None, refused: true },
         Signal::Interrupted { agent: None, refused: false },
         Signal::SubagentStopped { agent: "helper".into() },
@@ -197,7 +201,8 @@ fn play(steps: Vec<Step>) -> usize {
     let mut world = World::new();
     world.send(Event::Paired(device("only-s", Some("s"))));
     let mut witness = Witness::default();
-    let endings = SESSIONS.map(|id| Event::Report { origin: origin(id), signal: Signal::Ended });
+    let endings = SESSIONS
+        .map(|id| Event::Report { origin: origin(id), signal: Signal::Ended { by_user: true } });
     for (ticket, step) in steps.into_iter().chain(endings.map(Step::Send)).enumerate() {
         if let Step::Pass(millis) = step {
             world.now = world.now + Duration::from_millis(millis);

@@ -99,7 +99,11 @@ fn an_answer_that_cannot_be_stored_is_not_used() {
 
 #[test]
 fn every_sign_withdraws_the_prompt_and_releases_the_hook() {
-    let failed = Signal::TurnFailed { error: "rate_limit".into(), text: "".into() };
+    let failed = Signal::TurnFailed {
+        error: "rate_limit".into(),
+        text: "".into(),
+        failure: Failure::Passing,
+    };
     let report = |signal| Event::Report { origin: origin("s"), signal };
     let observed = |observation| Event::Observed { session: SessionId::new("s"), observation };
     for (sign, outcome) in [
@@ -107,7 +111,7 @@ fn every_sign_withdraws_the_prompt_and_releases_the_hook() {
         (report(finished(1)), "allowed in the terminal"),
         (report(batch(1)), "denied in the terminal"),
         (report(TERMINAL_NO), "denied in the terminal"),
-        (report(Signal::Ended), "withdrawn"),
+        (report(Signal::Ended { by_user: true }), "withdrawn"),
         (report(stop()), "withdrawn"),
         (report(failed), "withdrawn"),
         (observed(Observation::Died), "withdrawn"),

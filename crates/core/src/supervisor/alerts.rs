@@ -1,0 +1,135 @@
+//! The current alerts: one an incident, held through quiet hours, and retried until delivered.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::judging::back_off;
+use super::{Job, Policy, wording};
+use crate::{Alert, AlertId, AlertKind, Delivery, SessionId, Time};
+
+/// An alert that nothing has cleared by now is no longer news.
+const LIFETIME: Duration = Duration::from_hours(24);
+const DIGEST_LINES: usize = 20;
+const DIGEST_LINE: usize = 160;
+
+pub(super) struct Alerts {
+    /// Oldest first.
+    incidents: Vec<Incident>,
+    mint: Box<dyn FnMut() -> AlertId + Send>,
+    pub changed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Incident {
+    alert: Arc<Alert>,
+    notified: bool,
+    failures: u32,
+    retry: Time,
+    #[serde(skip)]
+    sending: bool,
+}
+
+impl Alerts {
+    pub fn new(incidents: Vec<Incident>, mint: impl FnMut() -> AlertId + Send + 'static) -> Alerts {
+        Alerts { incidents, mint: Box::new(mint), changed: false }
+    }
+
+    pub fn saved(&self) -> Vec<Incident> {
+        self.incidents.iter().map(|it| Incident { sending: false, ..it.clone() }).collect()
+    }
+
+    pub fn current(&self) -> impl Iterator<Item = &Arc<Alert>> {
+        self.incidents.iter().map(|incident| &incident.alert)
+    }
+
+    pub fn of(&self, session: &SessionId) -> impl Iterator<Item = &Arc<Alert>> {
+        self.current().filter(move |alert| alert.session.as_ref() == Some(session))
+    }
+
+    /// Takes effect in [`Alerts::deliver`], which knows whether it is quiet.
+    pub fn raise(&mut self, alert: Alert) -> AlertId {
+        let id = (self.mint)();
+        let alert = Arc::new(Alert { id: id.clone(), ..alert });
+        let retry = alert.raised;
+        self.incidents.push(Incident {
+            alert,
+            notified: false,
+            failures: 0,
+            retry,
+            sending: false,
+        });
+        self.changed = true;
+        id
+    }
+
+    pub fn clear(&mut self, recovered: impl Fn(&Alert) -> bool) {
+        let before = self.incidents.len();
+        self.incidents.retain(|incident| !recovered(&incident.alert));
+        if self.incidents.len() != before {
+            self.changed = true;
+            if !self.current().any(|alert| alert.delivery == Delivery::Digested) {
+                self.incidents.retain(|incident| incident.alert.kind != AlertKind::Digest);
+            }
+        }
+    }
+
+    /// Only alerts that need nothing, or whose session is gone, can go stale.
+    pub fn expire(&mut self, now: Time) {
+        use AlertKind::{Dead, Digest, Finished};
+        self.clear(|alert| {
+            matches!(alert.kind, Finished | Dead | Digest) && now.since(alert.raised) > LIFETIME
+        });
+    }
+
+    pub fn deliver(&mut self, policy: &Policy, now: Time, jobs: &mut Vec<Job>) {
+        if self.current().any(|alert| alert.delivery == Delivery::Held) {
+            self.release_held(policy, now);
+        }
+        for incident in &mut self.incidents {
+            let due = incident.alert.delivery == Delivery::Due && incident.retry <= now;
+            if due && !incident.notified && !incident.sending {
+                incident.sending = true;
+                jobs.push(Job::Notify(incident.alert.clone()));
+            }
+        }
+    }
+
+    /// A new alert starts out held, and is let through here at once unless it is quiet.
+    fn release_held(&mut self, policy: &Policy, now: Time) {
+        let quiet = policy.is_quiet(now);
+        let mut overnight = Vec::new();
+        for Incident { alert, .. } in &mut self.incidents {
+            let cannot_wait = alert.urgent || policy.wake_for.contains(&alert.kind);
+            if alert.delivery != Delivery::Held || (quiet && !cannot_wait) {
+                continue;
+            }
+            let waited = alert.raised < now && !cannot_wait;
+            overnight.extend(waited.then(|| alert.headline(DIGEST_LINE)));
+            Arc::make_mut(alert).delivery = if waited { Delivery::Digested } else { Delivery::Due };
+            self.changed = true;
+        }
+        if overnight.is_empty() {
+            return;
+        }
+        let mut text = format!("{} held during quiet hours", overnight.len());
+        overnight.truncate(DIGEST_LINES);
+        text.extend(overnight.iter().map(|line| format!("\n{line}")));
+        self.incidents.retain(|incident| incident.alert.kind != AlertKind::Digest);
+        let digest = Alert::new(AlertKind::Digest, "aye", &text, now);
+        self.raise(Alert { delivery: Delivery::Due, ..digest });
+    }
+
+    pub fn notified(&mut self, id: &AlertId, result: Result<(), String>, now: Time) {
+        let Some(incident) = self.incidents.iter_mut().find(|it| it.alert.id == *id) else {
+            return;
+        };
+        (incident.sending, incident.notified) = (false, result.is_ok());
+        incident.retry = now + back_off(incident.failures);
+        incident.failures += u32::from(result.is_err());
+        Arc::make_mut(&mut incident.alert).undelivered =
+            result.err().map(|problem| wording::masked_line(&problem, DIGEST_LINE));
+        self.changed = true;
+    }
+}
