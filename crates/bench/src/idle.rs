@@ -17,13 +17,19 @@ pub fn run() {
     let counts = [1, 200];
     let sandboxes = counts.map(|_| crate::sandbox());
     let daemons = sandboxes.each_ref().map(|sandbox| sandbox.start_daemon());
-    let mut sessions = Vec::new();
+    let (mut sessions, mut parked) = (Vec::new(), Vec::new());
     for (sandbox, count) in sandboxes.iter().zip(counts) {
         approve_all(TcpClient::paired(sandbox));
         for _ in 0..count {
             let session = Session::new(sandbox);
             session.set_status("idle");
             session.send("SessionStart", &json!({}));
+            parked.push(session.park("SessionStart"));
+            // One in ten is supervised, and waits for the user after an interrupt.
+            if count > 1 && sessions.len() % 10 == 0 {
+                session.send("Interrupt", &json!({}));
+                sandbox.aye(&["supervise", &session.id, "--goal", "idle"]);
+            }
             sessions.push(session);
         }
     }

@@ -7,6 +7,7 @@ mod load;
 mod measure;
 mod page;
 mod terminal;
+mod triage;
 
 use std::process::ExitCode;
 
@@ -16,6 +17,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("approval", approval::run),
     ("terminal", terminal::run),
     ("page", page::run),
+    ("triage", triage::run),
     ("idle", idle::run),
     ("load", load::run),
 ];

@@ -120,6 +120,8 @@ pub struct Moment {
 #[serde(rename_all = "snake_case")]
 pub enum MomentKind {
     Request,
+    /// A call or a reply in the middle of a turn, which only a view adds.
+    Work,
     Stop,
     Error,
     Supervision,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use aye_core::supervisor::{Input, Job, News, Policy};
 use aye_core::{
-    AlertId, Device, DeviceId, DeviceKind, MAX_MESSAGE, Moment, Seat, SessionId, SessionState, Time,
+    AlertId, Device, DeviceId, MAX_MESSAGE, Moment, Seat, SessionId, SessionState, Time,
 };
 use tokio::sync::mpsc;
 
@@ -70,6 +70,16 @@ impl Hub {
         if !self.may_message(device) {
             return Err(MessageError::NotGranted(device.id.clone()));
         }
+        self.send_message_from_desk(device, session, text)
+    }
+
+    /// The same for a device that is known to be on this machine.
+    pub fn send_message_from_desk(
+        &self,
+        device: &Device,
+        session: &SessionId,
+        text: &str,
+    ) -> Result<(), MessageError> {
         if !device.follows(session) {
             return Err(MessageError::NoSession);
         }
@@ -80,8 +90,7 @@ impl Hub {
     }
 
     pub fn may_message(&self, device: &Device) -> bool {
-        let granted = || self.setting(&MAY_MESSAGE).is_some_and(|it| it.contains(&device.id));
-        device.kind == DeviceKind::Watch || granted()
+        self.setting(&MAY_MESSAGE).is_some_and(|granted| granted.contains(&device.id))
     }
 
     pub fn grant_messages(&self, device: &DeviceId, granted: bool) {
@@ -104,6 +113,11 @@ impl Hub {
     /// Oldest first. A new snapshot follows each addition.
     pub fn timeline(&self, session: &SessionId) -> Vec<Moment> {
         self.lock().supervisor.timeline(session)
+    }
+
+    /// Counts every moment that was ever added, so it tells cheaply that the timeline has changed.
+    pub fn timeline_length(&self, session: &SessionId) -> u64 {
+        self.lock().supervisor.timeline_length(session)
     }
 
     /// Whether `time` is in the user's quiet hours.

@@ -66,9 +66,11 @@ pub struct Terms {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Overview {
-    pub sessions: Vec<(Arc<Session>, Option<Arc<Supervision>>, Vec<Moment>)>,
+    pub sessions: Vec<Row>,
     pub alerts: Vec<Arc<Alert>>,
 }
+
+type Row = (Arc<Session>, Option<Arc<Supervision>>, Vec<Moment>);
 
 impl Terms {
     pub fn check_lengths(&self) -> anyhow::Result<()> {
@@ -118,7 +120,11 @@ impl Service {
             Request::Release(session) => hub.stop_supervising(&session),
             Request::Message { device, session, text } => {
                 let device = snapshot.device(&device).filter(|it| it.kind == DeviceKind::Watch);
-                hub.send_message(device.ok_or(aye_core::Refusal::NotPaired)?, &session, &text)?;
+                hub.send_message_from_desk(
+                    device.ok_or(aye_core::Refusal::NotPaired)?,
+                    &session,
+                    &text,
+                )?;
             }
             Request::Dismiss(alert) => hub.dismiss_alert(alert),
             Request::Grant { device, granted } => {

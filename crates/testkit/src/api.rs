@@ -44,6 +44,8 @@ pub struct Api {
 struct State {
     /// A conversation follows the last script whose key is in its first message.
     scripts: Vec<(String, VecDeque<Turn>)>,
+    /// The reply to a request that offers no tools and holds the key.
+    side_reply: Option<(String, String)>,
     requests: Vec<String>,
 }
 
@@ -74,6 +76,10 @@ impl Api {
             Some((_, script)) => script.extend(turns),
             None => scripts.push((key.to_owned(), turns.into_iter().collect())),
         }
+    }
+
+    pub fn reply_without_tools(&self, key: &str, reply: &str) {
+        self.state.lock().unwrap().side_reply = Some((key.to_owned(), reply.to_owned()));
     }
 
     /// The body of every request so far.
@@ -113,16 +119,18 @@ impl Api {
     fn respond(&self, body: String) -> (u16, &'static str, String) {
         let request: Value = serde_json::from_str(&body).unwrap_or_default();
         let mut state = self.state.lock().unwrap();
+        let side_reply = state.side_reply.clone();
+        let side_reply =
+            side_reply.filter(|(key, _)| body.contains(key) && request["tools"].get(0).is_none());
         state.requests.push(body);
         let id = format!("{}{:04}", self.port, state.requests.len());
         let opening = request["messages"][0].to_string();
         let script = state.scripts.iter_mut().rfind(|(key, _)| opening.contains(key));
         // Requests without tools are the CLI's side jobs, such as naming the session.
         let script = script.filter(|_| request["tools"].get(0).is_some());
-        match script
-            .and_then(|(_, turns)| turns.pop_front())
-            .unwrap_or_else(|| say("(end of script)"))
-        {
+        match script.and_then(|(_, turns)| turns.pop_front()).unwrap_or_else(|| {
+            say(side_reply.as_ref().map_or("(end of script)", |(_, reply)| reply))
+        }) {
             Turn::Error(status) => failure(status),
             Turn::Message(blocks) if request["stream"] == true => {
                 (200, "text/event-stream", event_stream(&message(&id, &request["model"], blocks)))

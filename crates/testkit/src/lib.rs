@@ -9,6 +9,7 @@ mod network;
 mod process;
 mod sandbox;
 mod session;
+mod supervisor;
 mod tcp;
 mod terminal;
 

@@ -35,7 +35,8 @@ impl Sandbox {
         }
         let mut env = BTreeMap::from([
             ("HOME", home.clone().into()),
-            ("TMPDIR", temporary.into()),
+            ("TMPDIR", temporary.clone().into()),
+            ("TMUX_TMPDIR", temporary.into()),
             ("PATH", "/usr/bin:/bin".into()),
             ("SHELL", "/bin/bash".into()),
             ("LANG", "C.UTF-8".into()),

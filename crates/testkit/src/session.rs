@@ -69,6 +69,12 @@ impl<'a> Session<'a> {
         self.start_hook(event, fields).reply()
     }
 
+    /// Parks a hook, as Claude Code does beside the other one for `event`.
+    pub fn park(&self, event: &str) -> Process {
+        let payload = self.payload(event, &json!({})).to_string();
+        Process::with_input(self.hook_command().arg("park"), payload.as_bytes())
+    }
+
     /// Raises a prompt.
     pub fn ask(&self, call: &Value) -> Process {
         self.start_hook("PermissionRequest", call)

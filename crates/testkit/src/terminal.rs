@@ -23,6 +23,15 @@ impl<'a> Terminal<'a> {
         terminal
     }
 
+    /// The terminal on a tmux server that runs already, which is ended with it.
+    pub fn at(sandbox: &'a Sandbox, socket: PathBuf) -> Terminal<'a> {
+        Terminal { sandbox, socket }
+    }
+
+    pub fn socket(&self) -> &std::path::Path {
+        &self.socket
+    }
+
     #[track_caller]
     pub fn tmux(&self, arguments: &[&str]) -> String {
         let mut command = self.sandbox.command("tmux");

@@ -1,6 +1,7 @@
 // Tabs, and the two kinds of form that any view can use:
 // `data-source` fills `data-target` with HTML whenever a field changes or the view is shown, and
-// `data-send="METHOD path"` sends its fields as JSON, and puts any HTML reply in `data-target`.
+// `data-send="METHOD path"` sends its fields as JSON, and puts any HTML reply in `data-target`;
+// with `data-reset`, its fields are then emptied.
 
 import { request } from "./link.js";
 import { all, from, one, parse } from "./lists.js";
@@ -61,6 +62,7 @@ document.addEventListener("submit", async (event) => {
     const html = await (await request(method, path, fields(form))).text();
     if (form.dataset.target) one(`#${form.dataset.target}`).replaceChildren(parse(html));
     problem?.replaceChildren();
+    if ("reset" in form.dataset && form instanceof HTMLFormElement) form.reset();
   } catch (error) {
     const message = error instanceof Error ? error.message : String(error);
     if (problem) problem.textContent = message;

@@ -9,13 +9,14 @@ use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, List, ListState, Paragraph};
+use ratatui::widgets::{Block, BorderType, List, ListState, Paragraph, Wrap};
 
-use super::card;
 use super::state::{Selected, State};
+use super::{card, sessions};
 use crate::output::count;
 
 const RECENT: usize = 3;
+const ALERTS: usize = 3;
 
 pub fn draw(frame: &mut Frame, state: &mut State) {
     let snapshot = state.snapshot.clone().unwrap_or_default();
@@ -24,7 +25,7 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
     let top = (listed + 2).min(usize::from(frame.area().height / 3).max(3));
     let rows = |height: usize| Constraint::Length(height as u16);
     let heights = [
-        rows(1 + state.banner.iter().count()),
+        rows(1 + state.banner.iter().count() + snapshot.alerts.len().min(ALERTS)),
         rows(top),
         Constraint::Fill(1),
         rows(snapshot.ended.len().min(RECENT)),
@@ -41,6 +42,7 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
     let summary = format!(" {} waiting  ", count(snapshot.prompts.len(), "prompt"));
     let mut heading = vec![Line::from(vec![" aye ".bold().reversed(), summary.into(), presence])];
     heading.extend(state.banner.clone().map(Line::from));
+    heading.extend(snapshot.alerts.iter().rev().map(|it| sessions::alert_row(it, header.width)));
     frame.render_widget(Paragraph::new(heading), header);
 
     let rows = snapshot.prompts.iter().map(|prompt| queue_row(prompt, now, queue.width));
@@ -51,21 +53,24 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
         &mut ListState::default().with_selected(state.position()),
     );
 
-    let mut by_urgency: Vec<&Session> = snapshot.sessions.iter().map(AsRef::as_ref).collect();
-    by_urgency.sort_by_key(|session| (session.state.urgency(), std::cmp::Reverse(session.since)));
-    let title = format!("Sessions ({})", by_urgency.len());
-    frame.render_widget(
-        List::new(by_urgency.into_iter().map(session_row)).block(boxed(&title)),
-        sessions,
-    );
+    let title = format!("Sessions ({})", snapshot.sessions.len());
+    let rows = sessions::by_urgency(&snapshot).into_iter();
+    let rows = rows.map(|it| session_row(it, snapshot.is_supervised(&it.origin.session)));
+    let list = List::new(rows).block(boxed(&title)).highlight_style(Style::new().reversed());
+    let picked = state.picked.as_ref().and_then(|picked| picked.position(&snapshot));
+    frame.render_stateful_widget(list, sessions, &mut ListState::default().with_selected(picked));
 
     state.page = usize::from(body.height.saturating_sub(3)).max(1);
-    match &mut state.selected {
-        Some(selected) => {
+    match (&state.picked, &mut state.selected) {
+        (Some(picked), _) => {
+            let rows = Paragraph::new(picked.rows(&snapshot)).wrap(Wrap { trim: true });
+            frame.render_widget(rows.block(boxed(picked.session.short())), body);
+        }
+        (_, Some(selected)) => {
             let said = snapshot.session(&selected.prompt.session).and_then(|it| it.said.as_deref());
             draw_card(frame, body, selected, said);
         }
-        None => frame.render_widget(
+        (None, None) => frame.render_widget(
             Paragraph::new("\n Nothing is waiting for you.".dim()).block(boxed("")),
             body,
         ),
@@ -121,7 +126,7 @@ fn queue_row(prompt: &Prompt, now: Time, width: u16) -> Line<'static> {
     Line::from(vec![format!("{waited:>3} ").dim(), text])
 }
 
-fn session_row(session: &Session) -> Line<'static> {
+fn session_row(session: &Session, supervised: bool) -> Line<'static> {
     let colour = match session.state {
         SessionState::Working => Color::Green,
         SessionState::Waiting => Color::Yellow,
@@ -133,6 +138,7 @@ fn session_row(session: &Session) -> Line<'static> {
     Line::from(vec![
         format!("{:<8}", session.state.name()).fg(colour),
         format!("{} ", session.origin.project).into(),
+        if supervised { "supervised " } else { "" }.cyan(),
         format!("{} {latest}", session.origin.session.short()).dim(),
     ])
 }
@@ -158,19 +164,17 @@ fn footer_row(state: &State, width: u16) -> Line<'static> {
     if let Some(notice) = &state.notice {
         return format!(" {notice}").red().into();
     }
+    match state.picked.as_ref().map(|picked| &picked.message) {
+        Some(Some(message)) => return typing_row(" Message: ", message, width),
+        Some(None) => return hints(&[("m", "message"), ("x", "stop supervising"), ("s", "back")]),
+        None => {}
+    }
     let Some(Selected { prompt, typing, .. }) = &state.selected else {
-        return hints(&[("q", "quit")]);
+        return hints(&[("s", "sessions"), ("q", "quit")]);
     };
     if let Some(typing) = typing {
         let label = if typing.is_reason { " Reason: " } else { " Answer: " };
-        let hidden = typing.text.chars().count().saturating_sub(usize::from(width) / 2);
-        let shown: String = typing.text.chars().skip(hidden).collect();
-        return Line::from(vec![
-            label.bold(),
-            shown.into(),
-            " ".reversed(),
-            "  Enter or Esc".dim(),
-        ]);
+        return typing_row(label, &typing.text, width);
     }
     let mut keys = match (&prompt.state, &prompt.card.detail) {
         (PromptState::Terminal, _) => return " Answer in the terminal.".yellow().bold().into(),
@@ -185,6 +189,12 @@ fn footer_row(state: &State, width: u16) -> Line<'static> {
     keys.extend(prompt.has_terminal.then_some(("t", "terminal")));
     keys.push(("q", "quit"));
     hints(&keys)
+}
+
+fn typing_row(label: &'static str, text: &str, width: u16) -> Line<'static> {
+    let hidden = text.chars().count().saturating_sub(usize::from(width) / 2);
+    let shown: String = text.chars().skip(hidden).collect();
+    Line::from(vec![label.bold(), shown.into(), " ".reversed(), "  Enter or Esc".dim()])
 }
 
 fn hints(keys: &[(&'static str, &'static str)]) -> Line<'static> {

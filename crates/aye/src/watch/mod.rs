@@ -2,6 +2,7 @@
 
 mod card;
 mod draw;
+mod sessions;
 mod state;
 
 use std::io::{self, IsTerminal};
@@ -25,6 +26,7 @@ Keys:
   t  leave it to the terminal       q  quit
   1-9 pick an option, e type an answer, Tab next question, Enter send the answers
   Up and Down pick a prompt; PageUp, PageDown, Space, Home and End scroll it
+  s  pick a session, then m to send it a message or x to stop supervising it
 
 Example:
   aye watch";
@@ -88,20 +90,28 @@ fn show(
                 }
                 Message::Failed(error) => return Err(error),
             };
-            match (action, device.clone()) {
+            let request = match (action, device.clone()) {
                 (Action::Quit, _) => return Ok(()),
                 (Action::Ring, _) => {
-                    execute!(io::stdout(), ratatui::crossterm::style::Print('\u{7}'))?
+                    execute!(io::stdout(), ratatui::crossterm::style::Print('\u{7}'))?;
+                    continue;
                 }
                 (Action::Answer(prompt, answer), Some(device)) => {
-                    let (client, sender) = (client.clone(), sender.clone());
-                    std::thread::spawn(move || {
-                        let result = client.call::<()>(&Request::Answer { device, prompt, answer });
-                        result.err().map(|error| sender.send(Message::Notice(error.to_string())))
-                    });
+                    Request::Answer { device, prompt, answer }
                 }
-                _ => {}
-            }
+                (Action::Message(session, text), Some(device)) => {
+                    Request::Supervisor(aye_supervisor::Request::Message { device, session, text })
+                }
+                (Action::Release(session), _) => {
+                    Request::Supervisor(aye_supervisor::Request::Release(session))
+                }
+                _ => continue,
+            };
+            let (client, sender) = (client.clone(), sender.clone());
+            std::thread::spawn(move || {
+                let result = client.call::<()>(&request);
+                result.err().map(|error| sender.send(Message::Notice(error.to_string())))
+            });
         }
     }
 }

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use aye_core::{Answer, Choice, Prompt, PromptId, PromptState, Snapshot};
+use aye_core::{Answer, Choice, Delivery, Prompt, PromptId, PromptState, SessionId, Snapshot};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
+
+use super::sessions::Picked;
 
 /// A card that has just appeared ignores keys for this long, since they were meant for another.
 const ARMING: Duration = Duration::from_millis(400);
@@ -15,6 +17,8 @@ pub enum Action {
     Quit,
     Ring,
     Answer(PromptId, Answer),
+    Message(SessionId, String),
+    Release(SessionId),
 }
 
 #[derive(Default)]
@@ -22,6 +26,8 @@ pub struct State {
     /// `None` while the daemon cannot be reached.
     pub snapshot: Option<Snapshot>,
     pub selected: Option<Selected>,
+    /// Set while the keys act on a session, and not on a card.
+    pub picked: Option<Picked>,
     pub banner: Option<String>,
     pub notice: Option<String>,
     /// Rows of the card that fit on screen.
@@ -47,6 +53,17 @@ pub struct Typing {
 
 impl State {
     pub fn update(&mut self, snapshot: Option<Snapshot>, now: Instant) -> Action {
+        let due = |snapshot: &Option<Snapshot>| -> Vec<_> {
+            let alerts = snapshot.iter().flat_map(|it| &it.alerts);
+            alerts.filter(|it| it.delivery == Delivery::Due).map(|it| it.id.clone()).collect()
+        };
+        let known = due(&self.snapshot);
+        let alerted = due(&snapshot).iter().any(|alert| !known.contains(alert));
+        let action = self.follow_queue(snapshot, now);
+        if alerted { Action::Ring } else { action }
+    }
+
+    fn follow_queue(&mut self, snapshot: Option<Snapshot>, now: Instant) -> Action {
         self.snapshot = snapshot;
         let same = self.position().map(|index| self.prompts()[index].clone());
         if let Some((selected, same)) = self.selected.as_mut().zip(same) {
@@ -75,10 +92,11 @@ impl State {
 
     pub fn handle(&mut self, event: Event, now: Instant) -> Action {
         let typing = self.selected.as_mut().and_then(|selected| selected.typing.as_mut());
-        let key = match (event, typing) {
+        let message = self.picked.as_mut().and_then(|picked| picked.message.as_mut());
+        let key = match (event, typing.map(|typing| &mut typing.text).or(message)) {
             (Event::Key(key), _) if key.kind == KeyEventKind::Press => key,
-            (Event::Paste(pasted), Some(typing)) => {
-                typing.text.push_str(&pasted.replace(char::is_control, " "));
+            (Event::Paste(pasted), Some(text)) => {
+                text.push_str(&pasted.replace(char::is_control, " "));
                 return Action::None;
             }
             _ => return Action::None,
@@ -93,9 +111,20 @@ impl State {
             return Action::None;
         }
         self.notice = None;
+        if let Some(picked) = &mut self.picked {
+            let action = picked.key(key.code, &self.snapshot.clone().unwrap_or_default());
+            self.picked.take_if(|_| action.is_none());
+            // The card has been out of sight, so it is as good as new.
+            self.selected.iter_mut().for_each(|selected| selected.since = now);
+            return action.unwrap_or(Action::None);
+        }
         let answer = match self.selected.as_mut() {
             Some(selected) if selected.typing.is_some() => selected.type_key(key.code),
             _ if key.code == KeyCode::Char('q') => return Action::Quit,
+            _ if key.code == KeyCode::Char('s') => {
+                self.picked = self.snapshot.as_ref().and_then(Picked::first);
+                None
+            }
             _ => self.command_key(key.code, now),
         };
         let prompt = self.selected.as_ref().map(|selected| selected.prompt.id.clone());
@@ -203,7 +232,7 @@ impl Selected {
 
 #[cfg(test)]
 mod tests {
-    use aye_core::{SessionId, Time};
+    use aye_core::Time;
 
     use super::*;
 

@@ -11,6 +11,8 @@ mod install;
 mod log;
 mod page;
 mod real_cli;
+#[cfg(unix)]
+mod supervisor;
 mod tcp;
 mod watch;
 

@@ -111,6 +111,10 @@ impl Supervisor {
         self.records.get(session).map_or_else(Vec::new, |it| it.timeline.iter().cloned().collect())
     }
 
+    pub fn timeline_length(&self, session: &SessionId) -> u64 {
+        self.records.get(session).map_or(0, |record| record.live.moments_added)
+    }
+
     pub fn running(&self, session: &SessionId) -> Option<&Arc<Supervision>> {
         self.records.get(session)?.running()
     }

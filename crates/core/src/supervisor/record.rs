@@ -56,6 +56,7 @@ pub(super) struct Live {
     pub reported_silence: bool,
     /// Whether the state file still has the entry that it is bound to.
     pub listed: bool,
+    pub moments_added: u64,
     pub unsaved: bool,
     pub stored: bool,
 }
@@ -228,6 +229,7 @@ impl Case<'_> {
         }
         let text = wording::masked_line(text, MOMENT_LENGTH);
         timeline.push_back(Moment { time: self.now, kind, text });
+        self.record.live.moments_added += 1;
         self.record.live.unsaved = true;
     }
 

@@ -17,11 +17,15 @@ const RETRY: Duration = Duration::from_secs(5);
 /// A terminal's input time is in whole seconds.
 const PASTE_ECHO: Duration = Duration::from_secs(3);
 
+const DIALOG: Unsent = "a dialog is open";
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Waker {
     parked: bool,
     attempt: Option<Attempt>,
     last_paste: Option<Time>,
+    /// The obstacle that the timeline last named.
+    noted: Option<Unsent>,
 }
 
 /// The efforts to deliver one text.
@@ -59,13 +63,17 @@ impl Case<'_> {
 
     pub(super) fn wake_if_due(&mut self) {
         let Some((is_message, text)) = self.due_text() else {
-            self.record.live.waker.attempt = None;
+            let waker = &mut self.record.live.waker;
+            (waker.attempt, waker.noted) = (None, None);
             return;
         };
         let (now, obstacle) = (self.now, self.obstacle(is_message));
+        if obstacle == Some(DIALOG) {
+            self.note_obstacle(is_message, DIALOG);
+        }
         let (patience, working) = (self.patience(), self.record.phase == Phase::Working);
         let has_pane = self.record.origin.local.as_ref().is_some_and(|it| it.pane.is_some());
-        let Waker { parked, attempt, last_paste } = &mut self.record.live.waker;
+        let Waker { parked, attempt, last_paste, .. } = &mut self.record.live.waker;
         attempt.take_if(|attempt| attempt.is_message != is_message);
         let attempt = attempt.get_or_insert(Attempt {
             is_message,
@@ -148,9 +156,16 @@ impl Case<'_> {
         let session = self.broker.session(&self.record.origin.session);
         let live = &self.record.live;
         if live.dialog_open || session.is_some_and(|it| it.state == SessionState::Waiting) {
-            Some("a dialog is open")
+            Some(DIALOG)
         } else {
             (!is_message && live.busy == Some(true)).then_some("it is busy")
+        }
+    }
+
+    fn note_obstacle(&mut self, is_message: bool, obstacle: Unsent) {
+        if self.record.live.waker.noted.replace(obstacle) != Some(obstacle) {
+            let kind = if is_message { MomentKind::Message } else { MomentKind::Nudge };
+            self.note(kind, &format!("held back: {obstacle}"));
         }
     }
 
@@ -173,7 +188,9 @@ impl Case<'_> {
             Err(obstacle) => {
                 (attempt.sent, attempt.obstacle) = (None, obstacle);
                 (attempt.not_before, waker.last_paste) = (self.now + RETRY, None);
+                let is_message = attempt.is_message;
                 self.count_nudge(false);
+                self.note_obstacle(is_message, obstacle);
             }
         }
     }

@@ -127,6 +127,8 @@ fn heartbeat(snapshot: &Snapshot, shown: Option<&Prompt>) -> Value {
     } else if let Some(other) = snapshot.prompts.iter().find(|it| it.state != PromptState::Sending)
     {
         heartbeat["msg"] = elsewhere(other).into();
+    } else if let Some(alert) = snapshot.alerts.last() {
+        heartbeat["msg"] = alert.headline(ENTRY).into();
     }
     heartbeat
 }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use aye_core::{
-    ActivityKind, Answer, Choice, Ended, Prompt, PromptId, PromptState, Session, SessionId,
-    Snapshot, Verdict,
+    ActivityKind, AlertId, Answer, Choice, Delivery, Ended, Prompt, PromptId, PromptState, Session,
+    SessionId, Snapshot, Verdict,
 };
 use serde_json::{Value, json};
 
@@ -21,6 +21,7 @@ pub struct TypedDialect {
     screen: Screen,
     /// Activity up to this serial has been sent; `None` until the first snapshot.
     activity_sent: Option<u64>,
+    alerts_sent: Vec<AlertId>,
     terminal_prompts_sent: HashSet<PromptId>,
     /// The last prompt that a device decided, in case that is overturned.
     decided: Option<PromptId>,
@@ -94,6 +95,7 @@ impl Dialect for TypedDialect {
         }
         self.show_activity(snapshot, out);
         self.show_terminal_prompts(snapshot, out);
+        self.show_alerts(snapshot, out);
         if let Some(prompt) = change.shown {
             send(out, "request", request(&prompt));
         }
@@ -144,6 +146,19 @@ impl TypedDialect {
             }
         }
         self.activity_sent = Some(newest);
+    }
+
+    fn show_alerts(&mut self, snapshot: &Snapshot, out: &mut Outbox) {
+        let earlier = std::mem::take(&mut self.alerts_sent);
+        for alert in snapshot.alerts.iter().filter(|it| it.delivery == Delivery::Due) {
+            self.alerts_sent.push(alert.id.clone());
+            if !earlier.contains(&alert.id) {
+                let message = alert.headline(HEADLINE);
+                let status =
+                    json!({"state": "alert", "message": message, "session_id": alert.session});
+                send(out, "status", status);
+            }
+        }
     }
 
     fn show_terminal_prompts(&mut self, snapshot: &Snapshot, out: &mut Outbox) {

@@ -68,11 +68,12 @@ pub fn process_exit(pid: u32) -> Option<impl Future<Output = ()>> {
     use tokio::io::unix::AsyncFd;
 
     // SAFETY: the call takes two numbers, and its result is a new descriptor that nothing else owns.
+    // It stays open for as long as it is registered.
     let process = unsafe {
         let descriptor = libc::syscall(libc::SYS_pidfd_open, pid, 0);
-        (descriptor >= 0).then(|| OwnedFd::from_raw_fd(descriptor as i32))?
+        let owned = (descriptor >= 0).then(|| OwnedFd::from_raw_fd(descriptor as i32))?;
+        AsyncFd::register_with_interest(owned, Interest::READABLE).ok()?
     };
-    let process = AsyncFd::with_interest(process, Interest::READABLE).ok()?;
     Some(async move {
         if process.readable().await.is_err() {
             std::future::pending().await

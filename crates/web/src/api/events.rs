@@ -9,7 +9,7 @@ use axum::response::sse::Event;
 use aye_core::Snapshot;
 use serde_json::json;
 
-use super::prompts;
+use super::{prompts, supervision};
 use crate::Web;
 use crate::access::Paired;
 use crate::stream::{self, event};
@@ -46,6 +46,10 @@ fn changes(earlier: &Snapshot, next: &Snapshot) -> Vec<Event> {
         changed(&earlier.sessions, &next.sessions)
             .map(|it| event("session", &prompts::session(it))),
     );
+    let raised = changed(&earlier.alerts, &next.alerts);
+    events.extend(raised.map(|it| event("alert", &supervision::alert(it))));
+    let cleared = earlier.alerts.iter().filter(|it| next.alerts.iter().all(|own| own.id != it.id));
+    events.extend(cleared.map(|it| event("cleared", &json!({"id": it.id}))));
     events
 }
 

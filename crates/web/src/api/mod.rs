@@ -5,9 +5,10 @@ mod devices;
 mod events;
 pub(crate) mod history;
 mod prompts;
+mod supervision;
 
 use axum::Router;
-use axum::routing::{get, patch, post};
+use axum::routing::{delete, get, patch, post, put};
 
 use crate::Web;
 
@@ -17,6 +18,12 @@ pub(crate) fn routes() -> Router<Web> {
         .route("/api/prompts/{id}", get(prompts::one))
         .route("/api/prompts/{id}/answer", post(prompts::answer))
         .route("/api/sessions", get(prompts::sessions))
+        .route("/api/sessions/{id}/timeline", get(supervision::timeline))
+        .route("/api/sessions/{id}/messages", post(supervision::message))
+        .route("/api/sessions/{id}/supervision", delete(supervision::release))
+        .route("/api/alerts", get(supervision::alerts))
+        .route("/api/alerts/{id}", delete(supervision::dismiss))
+        .route("/api/devices/{id}/messages", put(supervision::grant).delete(supervision::grant))
         .route("/api/events", get(events::follow))
         .route("/api/log", get(history::list))
         .route("/api/devices", get(devices::list))

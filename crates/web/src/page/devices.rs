@@ -21,7 +21,14 @@ pub(super) fn view(language: Language) -> Markup {
     }
 }
 
-pub(super) fn row(device: &Device, connected: bool, own: &DeviceId, language: Language) -> Markup {
+/// `may_message` is set if the viewer can change it.
+pub(super) fn row(
+    device: &Device,
+    connected: bool,
+    may_message: Option<bool>,
+    own: &DeviceId,
+    language: Language,
+) -> Markup {
     let address = format!("api/devices/{}", device.id);
     let (name, revoke) = (language.pick("Name", "名称"), language.pick("Revoke", "撤销"));
     let warning =
@@ -48,6 +55,14 @@ pub(super) fn row(device: &Device, connected: bool, own: &DeviceId, language: La
                     }
                     form data-send={ "DELETE " (address) } data-confirm={ (revoke) " " (device.name) "? " (warning) } {
                         button.danger { (revoke) }
+                    }
+                }
+                @if let Some(granted) = may_message {
+                    form data-part="grant" data-send={ (if granted { "DELETE " } else { "PUT " }) (address) "/messages" } {
+                        button.quiet {
+                            @if granted { (language.pick("Stop it sending messages to sessions", "禁止它给会话发消息")) }
+                            @else { (language.pick("Let it send messages to sessions", "允许它给会话发消息")) }
+                        }
                     }
                 }
             }

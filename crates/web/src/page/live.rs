@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use axum::extract::{Query, State};
 use axum::response::Response;
-use aye_core::{DeviceId, PromptState, Snapshot};
+use aye_core::{DeviceId, DeviceKind, PromptState, Snapshot};
 use maud::Markup;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::language::Language;
-use super::{card, devices, history, sessions};
+use super::{card, devices, history, sessions, supervision};
 use crate::Web;
 use crate::access::Paired;
 use crate::stream::{self, event};
@@ -82,8 +82,11 @@ pub(super) async fn follow(
     let own: DeviceId = device.id.clone();
     let shown = CARDS * usize::from(wanted.pages.unwrap_or(1));
     let (mut queue, mut recent, mut running, mut paired) = Default::default();
+    let mut alerts = List::default();
+    let (server, viewer) = (web.clone(), device.clone());
     let mut counted = None;
     stream::follow(&web, device, move |snapshot: &Arc<Snapshot>| {
+        let hub = &server.0.hub;
         let cards = snapshot.prompts.iter().take(shown).map(|prompt| {
             let session = snapshot.session(&prompt.session);
             let said = session.and_then(|it| it.said.clone()).filter(|_| !prompt.subagent);
@@ -98,13 +101,20 @@ pub(super) async fn follow(
             .map(|it| (it.entry.number.to_string(), Same(it.clone())));
         let mut by_urgency: Vec<_> = snapshot.sessions.iter().collect();
         by_urgency.sort_by_key(|it| (it.state.urgency(), it.origin.project.as_str()));
-        let by_urgency =
-            by_urgency.into_iter().map(|it| (it.origin.session.to_string(), Same(it.clone())));
+        let by_urgency = by_urgency.into_iter().map(|it| {
+            let id = &it.origin.session;
+            let supervised = snapshot.supervision(id).cloned().map(Same);
+            (id.to_string(), (Same(it.clone()), supervised, hub.timeline_length(id)))
+        });
+        let raised = snapshot.alerts.iter().rev().map(|it| (it.id.to_string(), Same(it.clone())));
         let mut by_age: Vec<_> = snapshot.devices.iter().collect();
         by_age.sort_by_key(|device| device.paired);
-        let by_age = by_age
-            .into_iter()
-            .map(|it| (it.id.to_string(), (Same(it.clone()), snapshot.connected.contains(&it.id))));
+        let by_age = by_age.into_iter().map(|it| {
+            let grantable = server.is_at_desk(&viewer)
+                && matches!(it.kind, DeviceKind::Api | DeviceKind::Phone);
+            let grant = grantable.then(|| hub.may_message(it));
+            (it.id.to_string(), (Same(it.clone()), snapshot.connected.contains(&it.id), grant))
+        });
 
         let patches = [
             (
@@ -119,12 +129,16 @@ pub(super) async fn follow(
             ),
             (
                 "sessions",
-                List::update(&mut running, by_urgency, |it| sessions::row(&it.0, language)),
+                List::update(&mut running, by_urgency, |(it, supervised, _)| {
+                    let moments = hub.timeline(&it.0.origin.session);
+                    sessions::row(&it.0, supervised.as_ref().map(|it| &*it.0), &moments, language)
+                }),
             ),
+            ("alerts", alerts.update(raised, |it| supervision::alert(&it.0, language))),
             (
                 "devices",
-                List::update(&mut paired, by_age, |(it, connected)| {
-                    devices::row(&it.0, *connected, &own, language)
+                List::update(&mut paired, by_age, |(it, connected, grant)| {
+                    devices::row(&it.0, *connected, *grant, &own, language)
                 }),
             ),
         ];

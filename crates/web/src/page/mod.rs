@@ -10,6 +10,7 @@ mod live;
 mod markdown;
 mod sessions;
 mod shell;
+mod supervision;
 mod text;
 
 use axum::Router;

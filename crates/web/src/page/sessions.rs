@@ -1,12 +1,17 @@
 //! A session at a glance. Opening it shows what it has been doing.
 
-use aye_core::{ActivityKind, Session, SessionState};
+use aye_core::{ActivityKind, Moment, MomentKind, Session, SessionState, Supervision};
 use maud::{Markup, html};
 
 use super::language::Language;
-use super::text;
+use super::{supervision, text};
 
-pub(super) fn row(session: &Session, language: Language) -> Markup {
+pub(super) fn row(
+    session: &Session,
+    supervised: Option<&Supervision>,
+    moments: &[Moment],
+    language: Language,
+) -> Markup {
     let origin = &session.origin;
     let state = match session.state {
         SessionState::Working => language.pick("Working", "工作中"),
@@ -27,17 +32,27 @@ pub(super) fn row(session: &Session, language: Language) -> Markup {
                         span.clipped { (session.activity.last().map_or(origin.folder.as_str(), |it| &it.text)) }
                         (text::elapsed(session.since))
                     }
+                    (supervision::summary(supervised, language))
                 }
-                ol.activity data-part="activity" {
-                    @for activity in &session.activity {
-                        @let trouble = matches!(activity.kind, ActivityKind::Refusal | ActivityKind::Error);
-                        li.request[activity.kind == ActivityKind::Request].trouble[trouble] {
-                            (text::clock(activity.time)) span { (activity.text) }
-                        }
-                    }
-                }
+                (supervision::timeline(&merged(session, moments), language))
+                (supervision::controls(session, supervised.is_some_and(Supervision::is_running), language))
                 p.faint { code { (origin.session.short()) } " " (origin.folder) }
             }
         }
     }
+}
+
+/// The timeline's turning points, with the latest calls and replies in between.
+fn merged(session: &Session, moments: &[Moment]) -> Vec<Moment> {
+    let recent = session.activity.iter().filter_map(|activity| {
+        let kind = match activity.kind {
+            ActivityKind::Tool | ActivityKind::Reply => MomentKind::Work,
+            ActivityKind::Refusal => MomentKind::Error,
+            ActivityKind::Request | ActivityKind::Finish | ActivityKind::Error => return None,
+        };
+        Some(Moment { time: activity.time, kind, text: activity.text.clone() })
+    });
+    let mut all: Vec<Moment> = moments.iter().cloned().chain(recent).collect();
+    all.sort_by_key(|moment| moment.time);
+    all
 }

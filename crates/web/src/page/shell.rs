@@ -113,6 +113,7 @@ fn queue(language: Language) -> Markup {
         ("J K", "next, previous", "下一个、上一个"),
     ];
     html! {
+        ul.rows.alerts data-list="alerts" aria-label=(language.pick("Alerts", "提醒")) {}
         div data-list="queue" {}
         div.empty {
             span.seal { (icon(icons::ALLOW)) }

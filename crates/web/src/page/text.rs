@@ -92,3 +92,8 @@ mod tests {
         );
     }
 }
+
+/// An id as one segment of an address. The agent's ids need no escaping, but any hook can name one.
+pub(super) fn in_path(id: &str) -> String {
+    percent_encoding::utf8_percent_encode(id, percent_encoding::NON_ALPHANUMERIC).to_string()
+}
