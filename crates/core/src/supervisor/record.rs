@@ -126,6 +126,10 @@ impl Record {
         self.live = Live { last_progress: now, recall, stored: true, ..Live::default() };
         self.live.listed = self.is_from_state_file();
         self.live.calls.unknown = true;
+        // It may have arrived, so sending it again is another nudge.
+        if let Step::Nudge { counted, .. } = &mut self.step {
+            *counted = false;
+        }
         self
     }
 

@@ -133,10 +133,12 @@ impl Case<'_> {
             return None;
         }
         let supervision = self.record.running()?;
-        let (kind, why) = if *counted {
-            return Some((false, text.clone()));
-        } else if supervision.stage == Stage::Overdue || supervision.deadline() <= self.now {
+        let (kind, why) = if supervision.stage == Stage::Overdue
+            || supervision.deadline() <= self.now
+        {
             (AlertKind::Overdue, "it is past its deadline, and stopped: ")
+        } else if *counted {
+            return Some((false, text.clone()));
         } else if supervision.brief.notify_only {
             (AlertKind::NeedsNudge, "")
         } else if supervision.nudges >= supervision.brief.max_nudges {

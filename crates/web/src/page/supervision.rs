@@ -18,12 +18,12 @@ pub(super) fn alert(alert: &Alert, language: Language) -> Markup {
                 @if alert.delivery == Delivery::Held { span.tag { (language.pick("quiet hours", "免打扰时段")) } }
                 span.state { (language.pick(alert.kind.name(), title)) }
             }
-            p.said { (alert.text) }
+            p.what { (alert.text) }
             @if let Some(progress) = &alert.progress {
                 p.faint { (progress.goal) " · " (nudges(progress.nudges, progress.max_nudges, language)) }
             }
             @if !alert.last_output.is_empty() && !alert.text.contains(alert.last_output.as_str()) {
-                pre.faint.said { (alert.last_output) }
+                p.said tabindex="0" { (alert.last_output) }
             }
             @if let Some(problem) = &alert.undelivered {
                 p.problem { (language.pick("The notify command failed: ", "通知命令执行失败：")) (problem) }

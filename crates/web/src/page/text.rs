@@ -78,6 +78,11 @@ pub(super) fn diff(diff: &str) -> Markup {
     }
 }
 
+/// An id as one segment of an address. The agent's ids need no escaping, but any hook can name one.
+pub(super) fn in_path(id: &str) -> String {
+    percent_encoding::utf8_percent_encode(id, percent_encoding::NON_ALPHANUMERIC).to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -91,9 +96,4 @@ mod tests {
             r#"ls &amp;&amp; <mark class="destructive">rm -rf 源</mark><mark class=""> &lt;b&gt;</mark>"#,
         );
     }
-}
-
-/// An id as one segment of an address. The agent's ids need no escaping, but any hook can name one.
-pub(super) fn in_path(id: &str) -> String {
-    percent_encoding::utf8_percent_encode(id, percent_encoding::NON_ALPHANUMERIC).to_string()
 }

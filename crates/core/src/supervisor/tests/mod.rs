@@ -80,6 +80,7 @@ impl World {
     }
 
     fn input(&mut self, input: Input) {
+        let mut results = Vec::new();
         for job in self.supervisor.handle(input, &self.broker, self.now) {
             match job {
                 Job::Save(record) => {
@@ -89,12 +90,12 @@ impl World {
                 Job::Forget(session) => drop(self.saved.1.remove(&session)),
                 Job::Wake { route, text, .. } => self.wakes.push((self.now, route, text)),
                 Job::Recall(origin) => {
-                    self.input(Input::Session(origin.session, News::Recalled(None)))
+                    results.push(Input::Session(origin.session, News::Recalled(None)))
                 }
                 Job::Notify(alert) => {
                     let result = if self.notify_fails { Err("exit 1".to_owned()) } else { Ok(()) };
                     self.notified.push((self.now, alert.clone()));
-                    self.input(Input::Notified { alert: alert.id.clone(), result });
+                    results.push(Input::Notified { alert: alert.id.clone(), result });
                 }
                 Job::Cancel(_) | Job::Unpark(_) => {}
                 Job::Triage { .. } | Job::Check { .. } => {
@@ -103,6 +104,7 @@ impl World {
                 }
             }
         }
+        results.into_iter().for_each(|result| self.input(result));
     }
 
     fn hear(&mut self, session: &str, signal: Signal) {
