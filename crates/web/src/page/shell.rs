@@ -113,8 +113,9 @@ fn queue(language: Language) -> Markup {
         ("J K", "next, previous", "下一个、上一个"),
     ];
     html! {
-        ul.rows.alerts data-list="alerts" aria-label=(language.pick("Alerts", "提醒")) {}
         div data-list="queue" {}
+        // Below the cards, so that a new alert never moves another button under a finger.
+        ul.rows.alerts data-list="alerts" aria-label=(language.pick("Alerts", "提醒")) {}
         div.empty {
             span.seal { (icon(icons::ALLOW)) }
             h2 { (language.pick("All clear", "一切就绪")) }
