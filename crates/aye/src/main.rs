@@ -12,8 +12,8 @@ use aye_os::Home;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    ask, away, daemon, demo, devices, install, log, pair, run, setup, status, supervise, trust,
-    watchdog,
+    ask, away, buddy, daemon, demo, devices, install, log, pair, run, setup, status, supervise,
+    trust, watchdog,
 };
 
 /// Walk away from Claude Code: answer its prompts from wherever you are
@@ -41,6 +41,9 @@ enum Command {
         after_help = "Examples:\n  aye pair phone\n  aye pair tcp --name desk-button"
     )]
     Pair(pair::Kind),
+    /// Look after a desk buddy: its status, pet and character pack
+    #[command(after_help = "Examples:\n  aye buddy status\n  aye buddy push characters/bufo")]
+    Buddy(buddy::Options),
     /// List the paired devices
     #[command(after_help = "Examples:\n  aye devices\n  aye devices --json")]
     Devices(output::Format),
@@ -117,6 +120,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Demo(options) => demo::run(&options),
         Command::Watch => watch::run(home, None),
         Command::Pair(kind) => pair::run(home, kind),
+        Command::Buddy(options) => buddy::run(home, options),
         Command::Devices(format) => devices::list(home, format),
         Command::Revoke(options) => devices::revoke(home, &options),
         Command::Log(options) => log::run(home, options),

@@ -1,6 +1,8 @@
 //! Whole processes, aye's and its peers' in one run. Start it with `scripts/bench`.
 
 mod approval;
+#[cfg(target_os = "linux")]
+mod buddy;
 mod ccbb;
 mod idle;
 mod load;
@@ -18,6 +20,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("terminal", terminal::run),
     ("page", page::run),
     ("triage", triage::run),
+    #[cfg(target_os = "linux")]
+    ("buddy", buddy::run),
     ("idle", idle::run),
     ("load", load::run),
 ];

@@ -6,6 +6,8 @@ use crate::text::{Visible, cut_line};
 
 /// Characters in a card's one-line summary.
 pub const MAX_SUMMARY: usize = 1000;
+/// A card with this many risks may have had more.
+pub const MAX_RISKS: usize = 8;
 /// Bytes of a command, diff or plan that a card carries.
 pub const MAX_DETAIL: usize = 64 * 1024;
 

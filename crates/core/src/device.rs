@@ -56,6 +56,8 @@ pub enum DeviceKind {
     Api,
     /// A browser on the LAN.
     Phone,
+    Ble,
+    Serial,
     Tcp,
     Watch,
     /// A browser on this machine, or behind the user's own proxy.
@@ -63,8 +65,15 @@ pub enum DeviceKind {
 }
 
 impl DeviceKind {
-    const ALL: &[DeviceKind] =
-        &[DeviceKind::Api, DeviceKind::Phone, DeviceKind::Tcp, DeviceKind::Watch, DeviceKind::Web];
+    const ALL: &[DeviceKind] = &[
+        DeviceKind::Api,
+        DeviceKind::Ble,
+        DeviceKind::Phone,
+        DeviceKind::Serial,
+        DeviceKind::Tcp,
+        DeviceKind::Watch,
+        DeviceKind::Web,
+    ];
 
     pub fn from_name(name: &str) -> Option<DeviceKind> {
         DeviceKind::ALL.iter().copied().find(|kind| kind.name() == name)
@@ -74,6 +83,8 @@ impl DeviceKind {
         match self {
             DeviceKind::Api => "api",
             DeviceKind::Phone => "phone",
+            DeviceKind::Ble => "ble",
+            DeviceKind::Serial => "serial",
             DeviceKind::Tcp => "tcp",
             DeviceKind::Watch => "watch",
             DeviceKind::Web => "web",

@@ -25,7 +25,9 @@ mod view;
 pub use alert::{Alert, AlertKind, Cause, Delivery, Progress};
 pub use answer::{Answer, Choice, MAX_ANSWER_TEXT, Refusal};
 pub use broker::{Broker, Effect, Event, HookReply, MAX_OPEN_PROMPTS, MAX_SESSIONS, Watch};
-pub use card::{Card, Detail, MAX_DETAIL, MAX_SUMMARY, Question, QuestionOption, Risk, RiskLevel};
+pub use card::{
+    Card, Detail, MAX_DETAIL, MAX_RISKS, MAX_SUMMARY, Question, QuestionOption, Risk, RiskLevel,
+};
 pub use device::{Device, DeviceKind, DeviceListing};
 pub use guesses::{Guess, GuessBudget, Guesser};
 pub use id::{AlertId, DeviceId, HookId, LinkId, PromptId, SessionId};

@@ -68,6 +68,15 @@ impl Client {
         Ok(self.exchange(request, PATIENCE)?.0)
     }
 
+    /// For a request that itself waits up to `wait` for a device.
+    pub fn call_waiting<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        wait: Duration,
+    ) -> Result<T, ClientError> {
+        Ok(self.exchange(request, wait + PATIENCE)?.0)
+    }
+
     /// Returns once the daemon is gone, and says whether there was one. A hung one is killed.
     pub fn stop(&self) -> Result<bool, ClientError> {
         let Some(pid) = lock_holder(&self.home) else { return Ok(false) };

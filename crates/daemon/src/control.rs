@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use aye_core::{Alert, Answer, DeviceId, Presence, Prompt, PromptId, PromptState, Snapshot};
+use aye_devices::buddy::Command;
+use aye_devices::buddy::link::Pin;
 use aye_devices::tcp::Endpoint;
 use aye_hub::Transport;
 use serde::{Deserialize, Serialize};
@@ -33,6 +35,13 @@ pub enum Request {
         lan: bool,
         name: Option<String>,
     },
+    PairBuddy {
+        pin: Pin,
+        name: Option<String>,
+    },
+    Buddies,
+    /// The reply is the buddy's ack.
+    TellBuddy(DeviceId, Command),
     Devices,
     Revoke(DeviceId),
     Supervisor(aye_supervisor::Request),

@@ -48,6 +48,7 @@ fn permitted(daemon: &Daemon, request: Request, pid: Option<u32>) -> anyhow::Res
         Request::Status { .. }
             | Request::Stop
             | Request::Away(_)
+            | Request::Buddies
             | Request::Devices
             | Request::Revoke(_)
             | Request::Supervisor(aye_supervisor::Request::Overview)
@@ -74,6 +75,9 @@ async fn respond(daemon: &Daemon, request: Request) -> anyhow::Result<Value> {
         }
         Request::PairBrowser { phone, name } => json!(daemon.web.invite(phone, name)?),
         Request::PairApi { lan, name } => json!(daemon.web.pair_api(lan, name).await?),
+        Request::PairBuddy { pin, name } => json!(daemon.buddies.pair(pin, name).await?),
+        Request::Buddies => json!(daemon.buddies.list()),
+        Request::TellBuddy(id, command) => json!(daemon.buddies.command(&id, command).await?),
         Request::Devices => {
             let snapshot = hub.snapshot();
             json!((&snapshot.devices, &snapshot.connected))
@@ -112,6 +116,7 @@ fn status(daemon: &Daemon, callers_version: &str) -> Status {
             .iter()
             .cloned()
             .chain(daemon.supervisor.problems())
+            .chain(daemon.buddies.problems())
             .collect(),
     }
 }

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
 use aye_config::Config;
+use aye_devices::buddy::Buddies;
 use aye_devices::listeners::ACCEPT_PAUSE;
 use aye_devices::tcp::{Endpoint, Tcp};
 use aye_hub::Hub;
@@ -45,6 +46,7 @@ struct Daemon {
     supervisor: Service,
     tcp: Tcp,
     web: Web,
+    buddies: Buddies,
     stop: Notify,
 }
 
@@ -84,6 +86,7 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
     let mut config = loaded.unwrap_or_default();
     config.web.port = options.web_port.unwrap_or(config.web.port);
     let web = Web::start(&hub, &home, config.web.clone());
+    let buddies = Buddies::start(&hub);
     let daemon = Arc::new(Daemon {
         home,
         config,
@@ -94,6 +97,7 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
         supervisor,
         tcp,
         web,
+        buddies,
         stop: Notify::new(),
     });
     housekeeping::start(&daemon);

@@ -2,6 +2,8 @@
 //! know nothing of each other, and all pass one conformance suite.
 #![forbid(unsafe_code)]
 
+pub mod buddy;
+mod heartbeat;
 pub mod lan;
 pub mod lines;
 pub mod listeners;

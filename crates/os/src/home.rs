@@ -19,6 +19,7 @@ const DAEMON_ENVIRONMENT: &[&str] = &[
     "AYE_WEB_PORT",
     "CCS_STATE_FILE",
     "TZ",
+    "DBUS_SYSTEM_BUS_ADDRESS",
     "USERPROFILE",
     "APPDATA",
     "LOCALAPPDATA",

@@ -1,6 +1,8 @@
 //! The seam between aye and the operating system. `unix` and `windows` offer the same names, and
-//! no other crate of the product asks which system it runs on.
+//! no other crate of the product asks which system it runs on, but for `aye-buddy-link`: the hook
+//! is built on this crate, and must not take in D-Bus.
 
+mod bluetooth_permission;
 mod files;
 mod home;
 mod network;
@@ -8,11 +10,12 @@ mod network;
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
 
+pub use bluetooth_permission::claim_bluetooth_permission;
 pub use files::{read_regular_file, write_atomically, write_atomically_if};
 pub use home::{Home, sibling_program, user_home};
 pub use network::tune_device_socket;
 pub use system::{
     Accepted, Listener, ProcessGroup, Stream, connection_belongs_to, create_private_dir,
-    has_desktop, private_file, process_exists, process_exit, raise_file_limit, shell_command,
-    spawn_detached, stop_requested, terminal_input_time,
+    has_desktop, hide_console, private_file, process_exists, process_exit, raise_file_limit,
+    shell_command, spawn_detached, stop_requested, terminal_input_time,
 };

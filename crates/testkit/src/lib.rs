@@ -9,6 +9,8 @@ mod network;
 mod process;
 mod sandbox;
 mod session;
+#[cfg(target_os = "linux")]
+pub mod stick;
 mod supervisor;
 mod tcp;
 mod terminal;
@@ -20,7 +22,7 @@ pub use self::browser::Browser;
 pub use self::claude::Claude;
 pub use self::http::{Events, Http};
 pub use self::network::{ip, isolate_network, join_wifi};
-pub use self::process::Process;
+pub use self::process::{Process, children, signal};
 pub use self::sandbox::Sandbox;
 pub use self::session::{Session, bash};
 pub use self::tcp::TcpClient;

@@ -108,7 +108,7 @@ impl Process {
     }
 }
 
-pub(crate) fn signal(pid: u32, name: &str) {
+pub fn signal(pid: u32, name: &str) {
     let script = format!("kill -s {name} {pid}");
     assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
 }
@@ -134,4 +134,10 @@ impl Collected {
     fn text(&self) -> String {
         String::from_utf8_lossy(&self.bytes.lock().unwrap()).into_owned()
     }
+}
+
+/// The processes that `pid`'s main thread has started. Linux only.
+pub fn children(pid: u32) -> Vec<u32> {
+    let listed = std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap();
+    listed.split_whitespace().map(|child| child.parse().unwrap()).collect()
 }

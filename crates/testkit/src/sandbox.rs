@@ -40,6 +40,8 @@ impl Sandbox {
             ("PATH", "/usr/bin:/bin".into()),
             ("SHELL", "/bin/bash".into()),
             ("LANG", "C.UTF-8".into()),
+            // Never the real Bluetooth. Nothing is there unless a test starts a bus.
+            ("DBUS_SYSTEM_BUS_ADDRESS", format!("unix:path={}/bus", base.display()).into()),
             // Tests that want the defaults isolate their network, and remove these.
             ("CCBB_TCP_HOST", "127.0.0.1".into()),
             ("CCBB_TCP_PORT", "0".into()),
@@ -83,7 +85,11 @@ impl Sandbox {
     }
 
     pub fn start_aye(&self, arguments: &[&str]) -> Process {
-        Process::with_input(self.command(self.program("aye")).args(arguments), b"")
+        self.type_into_aye(arguments, "")
+    }
+
+    pub fn type_into_aye(&self, arguments: &[&str], input: &str) -> Process {
+        Process::with_input(self.command(self.program("aye")).args(arguments), input.as_bytes())
     }
 
     /// Runs `aye`, which must succeed, and returns what it printed.

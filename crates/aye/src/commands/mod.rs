@@ -2,6 +2,7 @@
 
 pub mod ask;
 pub mod away;
+pub mod buddy;
 pub mod daemon;
 pub mod demo;
 pub mod devices;

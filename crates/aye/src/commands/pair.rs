@@ -6,6 +6,7 @@ use aye_devices::tcp::{Endpoint, Pairing};
 use aye_os::Home;
 use serde_json::json;
 
+use super::buddy;
 use super::pair_web;
 use crate::output::{self, BOLD, Format, WARNING, say};
 
@@ -25,6 +26,12 @@ pub enum Kind {
         after_help = "Examples:\n  aye pair tcp --name desk-button\n  aye pair tcp --session 3fa85f64 --json"
     )]
     Tcp(Tcp),
+    /// A desk buddy, over Bluetooth LE
+    #[command(after_help = "Examples:\n  aye pair ble\n  aye pair ble Claude-1A2B --owner Ada")]
+    Ble(buddy::pair::Ble),
+    /// A desk buddy, over USB
+    #[command(after_help = "Examples:\n  aye pair serial\n  aye pair serial /dev/ttyUSB0")]
+    Serial(buddy::pair::Serial),
 }
 
 #[derive(clap::Args)]
@@ -71,6 +78,8 @@ pub fn run(home: &Home, kind: Kind) -> anyhow::Result<()> {
         Kind::Web(options) => pair_web::web(home, options),
         Kind::Api(options) => pair_web::api(home, options),
         Kind::Tcp(options) => tcp(home, options),
+        Kind::Ble(options) => buddy::pair::ble(home, options),
+        Kind::Serial(options) => buddy::pair::serial(home, options),
     }
 }
 

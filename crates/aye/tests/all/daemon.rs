@@ -38,7 +38,9 @@ fn a_starting_session_starts_the_daemon_unless_told_not_to() {
     let pid = wait_for("the daemon", || sandbox.status())["pid"].take();
     if cfg!(target_os = "linux") {
         let environment = fs::read_to_string(format!("/proc/{pid}/environ")).unwrap();
-        assert_eq!(environment, format!("AYE_WEB_PORT=0\0HOME={}\0", sandbox.home.display()));
+        let kept = ["AYE_WEB_PORT", "DBUS_SYSTEM_BUS_ADDRESS", "HOME"];
+        let kept = kept.map(|name| format!("{name}={}\0", sandbox.env[name].display()));
+        assert_eq!(environment, kept.concat());
     }
 }
 

@@ -3,6 +3,8 @@
 
 mod api;
 mod bad_input;
+#[cfg(target_os = "linux")]
+mod buddy;
 mod ccbb_clients;
 mod conformance;
 mod daemon;

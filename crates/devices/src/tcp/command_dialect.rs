@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use aye_core::{Answer, Prompt, PromptState, Session, SessionId, SessionState, Snapshot, Time};
-use jiff::tz::TimeZone;
+use aye_core::{Answer, Prompt, PromptState, Session, SessionId, Snapshot};
 use serde_json::{Value, json};
 
 use super::dialect::{Dialect, Incoming, Outbox, addressed, code_in, context, elsewhere, wire_id};
 use crate::screen::Screen;
 
 const HINT: usize = 1000;
-const ENTRIES: usize = 8;
 const ENTRY: usize = 90;
 
 #[derive(Default)]
@@ -105,14 +103,12 @@ impl Dialect for CommandDialect {
 }
 
 fn heartbeat(snapshot: &Snapshot, shown: Option<&Prompt>) -> Value {
-    let count = |states: &[SessionState]| {
-        snapshot.sessions.iter().filter(|it| states.contains(&it.state)).count()
-    };
+    let counts = crate::heartbeat::counts(snapshot);
     let mut heartbeat = json!({
-        "total": snapshot.sessions.len() - count(&[SessionState::Gone]),
-        "running": count(&[SessionState::Working]),
+        "total": counts.total,
+        "running": counts.running,
         // Clients read `prompt` whenever this is above zero.
-        "waiting": shown.map_or(0, |_| count(&[SessionState::Waiting]).max(1)),
+        "waiting": shown.map_or(0, |_| counts.waiting.max(1)),
         "msg": "",
         "entries": entries(snapshot),
         "tokens": 0,
@@ -133,19 +129,7 @@ fn heartbeat(snapshot: &Snapshot, shown: Option<&Prompt>) -> Value {
     heartbeat
 }
 
-/// The latest activity and decisions, oldest first.
 fn entries(snapshot: &Snapshot) -> Vec<String> {
-    let mut activity: Vec<_> =
-        snapshot.sessions.iter().flat_map(|session| &session.activity).collect();
-    activity.sort_unstable_by_key(|activity| std::cmp::Reverse(activity.serial));
-    let activity = activity.iter().take(ENTRIES).rev().map(|it| (it.time, it.text.to_string()));
-    let decisions = snapshot.ended.iter().rev().take(ENTRIES).rev().map(|ended| &ended.entry);
-    let decisions = decisions.map(|it| (it.time, format!("{}: {}", it.outcome, it.summary)));
-    let mut entries: Vec<(Time, String)> = activity.chain(decisions).collect();
-    entries.sort_by_key(|(time, _)| *time);
-    let line = |(time, text): &(Time, String)| {
-        let time = time.timestamp().to_zoned_datetime(TimeZone::system());
-        aye_core::cut_line(&format!("{} {text}", time.strftime("%H:%M")), ENTRY)
-    };
-    entries[entries.len().saturating_sub(ENTRIES)..].iter().map(line).collect()
+    let entries = crate::heartbeat::entries(snapshot, |_| "");
+    entries.iter().map(|entry| aye_core::cut_line(entry, ENTRY)).collect()
 }

@@ -110,3 +110,6 @@ impl Drop for ProcessGroup {
         unsafe { libc::killpg(self.0, libc::SIGKILL) };
     }
 }
+
+/// Only Windows would open a window for a child.
+pub fn hide_console(_command: &mut Command) {}

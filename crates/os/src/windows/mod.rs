@@ -66,6 +66,11 @@ pub fn has_desktop() -> bool {
     std::env::var_os("SSH_CONNECTION").is_none()
 }
 
+/// The daemon has no console, so a child would get a window of its own.
+pub fn hide_console(command: &mut Command) {
+    command.creation_flags(DETACHED_PROCESS);
+}
+
 /// Windows has no such limit.
 pub fn raise_file_limit() {}
 

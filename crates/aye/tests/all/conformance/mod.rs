@@ -2,6 +2,8 @@
 //! `suite!`.
 
 mod api;
+#[cfg(target_os = "linux")]
+mod buddy;
 mod page;
 mod tcp;
 mod watch;
