@@ -29,7 +29,11 @@ impl Service {
         let mut listing = Listing { sessions: usize::MAX, ..Listing::default() };
         loop {
             let result = self.look_at(&path, &mut listing).await;
-            self.note_problem("state file", result.err().map(|error| format!("{error:#}")));
+            let problem = result.err().map(|error| format!("{error:#}"));
+            self.note_problem(
+                "state file",
+                problem.or_else(|| state_file::complaint(&path, &listing.entries)),
+            );
             tokio::time::sleep(LOOK_INTERVAL).await;
         }
     }

@@ -22,6 +22,7 @@ pub enum Request {
     Overview,
     /// Does nothing, but is refused to whoever may not supervise.
     Permitted,
+    /// The reply to this and the next lists what is wrong with the settings.
     Adopt {
         session: SessionId,
         terms: Box<Terms>,
@@ -107,6 +108,7 @@ impl Service {
                 );
                 let brief = self.brief(*terms, project)?;
                 hub.tell_supervisor_of(&session, News::Supervise(Box::new(brief)));
+                return Ok(json!(self.problems()));
             }
             Request::Expect { name, pane, folder, terms } => {
                 let brief = self.brief(*terms, folder.to_str())?;
@@ -115,6 +117,7 @@ impl Service {
                 // No folder, since a session of the user's own may be open there.
                 let wanted = Wanted { order, brief, nudges: 0, panes: vec![pane], folder: None };
                 hub.tell_supervisor(Input::Expect(Box::new(wanted)));
+                return Ok(json!(self.problems()));
             }
             Request::Permitted => {}
             Request::Release(session) => hub.stop_supervising(&session),

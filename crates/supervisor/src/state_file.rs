@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 use aye_claude::settings::{Document, Step};
 use aye_core::{Brief, MAX_MESSAGE, Order, Time, Visible};
 use serde_json::Value;
@@ -32,6 +32,8 @@ pub struct Entry {
     pub folder: Option<PathBuf>,
     pub goal: String,
     pub nudges: u32,
+    /// The fields that could not be read, and have their defaults.
+    mistakes: Vec<String>,
     criteria: Option<String>,
     max_nudges: Option<u32>,
     deadline: Duration,
@@ -41,20 +43,25 @@ pub struct Entry {
 pub type Change = (String, &'static str, Value);
 
 impl Entry {
-    fn read(key: &str, fields: &Value) -> anyhow::Result<Entry> {
+    fn read(key: &str, fields: &Value) -> Entry {
         let text = |name: &str| fields[name].as_str().filter(|it| !it.trim().is_empty());
-        let number = |name: &str| match &fields[name] {
-            Value::Null => Ok(None),
-            value => {
-                let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
-                let usable = number.filter(|number| (0.0..1e9).contains(number));
-                usable.map(Some).with_context(|| format!("{name} is {value}, not a number"))
-            }
+        let mut mistakes = Vec::new();
+        let mut parse = |name: &str, expected: &str, read: fn(&Value) -> Option<f64>| {
+            let (value, parsed) = (&fields[name], read(&fields[name]));
+            let wrong = parsed.is_none() && !value.is_null() && value != "";
+            mistakes.extend(wrong.then(|| format!("{name} is {value}, not {expected}")));
+            parsed
         };
-        let started = text("startedAt").map(|time| {
-            let read = time.trim().parse::<jiff::Timestamp>().map(|it| Time(it.as_millisecond()));
-            read.map_err(|_| anyhow!("startedAt is {time:?}, not a time like 2026-01-01T00:00:00Z"))
+        let started = parse("startedAt", "a time like 2026-01-01T00:00:00Z", |value| {
+            Some(value.as_str()?.trim().parse::<jiff::Timestamp>().ok()?.as_millisecond() as f64)
         });
+        let [nudges, max_nudges, minutes] =
+            ["nudgeCount", "maxNudges", "escalateAfterMin"].map(|name| {
+                parse(name, "a number", |value| {
+                    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+                    number.filter(|number| (0.0..1e9).contains(number))
+                })
+            });
         let criteria = match &fields["successCriteria"] {
             Value::Array(all) => {
                 Some(all.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("; "))
@@ -62,24 +69,24 @@ impl Entry {
             _ => text("successCriteria").map(str::to_owned),
         };
         let folder = text("projectDir").map(|folder| in_home(folder.as_ref()));
-        let minutes = number("escalateAfterMin")?.unwrap_or(DEFAULT_DEADLINE_MINUTES);
-        Ok(Entry {
+        Entry {
             key: key.to_owned(),
             status: text("status").unwrap_or_default().to_owned(),
             order: Order {
                 name: Visible::line(key, MAX_NAME),
                 listed: true,
-                started: started.transpose()?,
+                started: started.map(|millis| Time(millis as i64)),
             },
             socket: text("socket").map(|socket| in_home(socket.as_ref())),
             tmux_session: text("tmuxSession").map(str::to_owned),
             folder: folder.map(|folder| folder.canonicalize().unwrap_or(folder)),
             goal: text("goal").unwrap_or("unknown").to_owned(),
-            nudges: number("nudgeCount")?.unwrap_or(0.0) as u32,
+            nudges: nudges.unwrap_or(0.0) as u32,
             criteria,
-            max_nudges: number("maxNudges")?.map(|number| number as u32),
-            deadline: Duration::from_secs_f64(minutes * 60.0),
-        })
+            max_nudges: max_nudges.map(|number| number as u32),
+            deadline: Duration::from_secs_f64(minutes.unwrap_or(DEFAULT_DEADLINE_MINUTES) * 60.0),
+            mistakes,
+        }
     }
 
     pub fn brief(&self, settings: &Settings) -> Brief {
@@ -102,11 +109,16 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<Entry>> {
         let sessions = sessions.as_object().context("\"sessions\" is not an object")?;
         let watched =
             sessions.iter().filter(|(_, it)| it["status"] == RUNNING || it["status"] == ALERTED);
-        watched
-            .map(|(key, fields)| Entry::read(key, fields).with_context(|| format!("in {key:?}")))
-            .collect::<anyhow::Result<_>>()
+        anyhow::Ok(watched.map(|(key, fields)| Entry::read(key, fields)).collect())
     };
     entries().with_context(|| path.display().to_string())
+}
+
+/// One entry's mistake must not leave the others unsupervised, so it is only complained of.
+pub fn complaint(path: &Path, entries: &[Entry]) -> Option<String> {
+    let entry = entries.iter().find(|entry| !entry.mistakes.is_empty())?;
+    let (path, name, mistakes) = (path.display(), &entry.order.name, entry.mistakes.join("; "));
+    Some(format!("{path}: in {name}: {mistakes}; using the default"))
 }
 
 /// Applies the changes that `decide` makes of the entries as they are at that moment.

@@ -67,9 +67,14 @@ async fn look(home: &Home, state_file: Option<PathBuf>, daemon_runs: bool) -> an
     let policy = settings.policy();
     let mut pass =
         Pass { problems: problems.into_iter().filter_map(|it| it.1).collect(), ..Pass::default() };
+    pass.problems.extend(state_file::complaint(&path, &entries));
     for (key, listed, mut alert) in findings {
-        let known = earlier.contains(&key)
-            || entries.iter().any(|it| it.key == key && it.status == ALERTED);
+        // The file itself says so, until its harness takes it out or starts the session again.
+        if entries.iter().any(|it| it.key == key && it.status == ALERTED) {
+            reported.insert(key);
+            continue;
+        }
+        let known = earlier.contains(&key);
         let held = policy.is_quiet(now()) && !policy.wake_for.contains(&alert.kind);
         let project = Some(alert.folder.as_str().as_ref()).filter(|_| !alert.folder.is_empty());
         let command = Settings::load(home, project, &trusted).0.notify_command(listed);
@@ -97,6 +102,9 @@ async fn look(home: &Home, state_file: Option<PathBuf>, daemon_runs: bool) -> an
 /// The dead sessions, and how many are alive.
 async fn examine(entries: &[Entry], records: &[&Record]) -> anyhow::Result<(Vec<Finding>, usize)> {
     let mut processes = Processes::new()?;
+    // Or every session would look dead.
+    let needs_tmux = entries.iter().any(|entry| entry.tmux_session.is_some());
+    anyhow::ensure!(!needs_tmux || which::which("tmux").is_ok(), "tmux is not on PATH");
     let pid = |record: &Record| record.origin.local.as_ref()?.pid;
     let known: Vec<u32> = records.iter().filter_map(|record| pid(record)).collect();
     let (mut findings, mut alive) = (Vec::new(), 0);

@@ -20,7 +20,8 @@ function apply({ now, waiting, more, lists }, whole) {
   guarded(() => {
     for (const list of all("[data-list]:not([data-list=queue])")) {
       const patch = patchFor(list.dataset.list ?? "");
-      if (patch) patchList(list, patch);
+      const [added] = patch ? patchList(list, patch) : [];
+      if (added?.dataset.announce && !whole) announce(added.dataset.announce);
     }
     showOutcomes();
     const patch = patchFor("queue");

@@ -10,7 +10,7 @@ use aye_os::Home;
 use serde_json::json;
 
 use super::install::find_claude;
-use super::supervise::Terms;
+use super::supervise::{Terms, request_with_warnings};
 use crate::installs::files_with_hooks;
 use crate::output::{self, Format, say};
 
@@ -70,7 +70,7 @@ pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
 
     let (pane, folder) = (Pane { socket: socket.into(), id: id.into() }, std::env::current_dir()?);
     let expect = aye_supervisor::Request::Expect { name: name.clone(), pane, folder, terms };
-    client.call::<()>(&Request::Supervisor(expect))?;
+    request_with_warnings(&client, expect)?;
     if options.format.json {
         return Ok(output::json(&json!({"name": name, "socket": socket, "pane": id}))?);
     }

@@ -1,10 +1,10 @@
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::bail;
-use aye_core::{Alert, AlertId, Delivery, DeviceId, SessionId, SessionState, cut_line};
+use aye_core::{Alert, AlertId, Delivery, DeviceId, SessionId, SessionState, Visible, cut_line};
 use aye_daemon::Client;
 use aye_os::Home;
 use aye_supervisor::{Overview, Request};
@@ -117,8 +117,17 @@ pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
         let only = options.session.as_ref().map(|_| session()).transpose()?;
         return Ok(show(overview, only.as_ref(), options.format)?);
     };
-    client.call::<()>(&aye_daemon::Request::Supervisor(request))?;
+    request_with_warnings(&client, request)?;
     Ok(if options.format.json { output::json(&json!({"ok": true})) } else { say!("{done}") }?)
+}
+
+/// Mistakes in the settings go to standard error now, while there is someone to read them.
+pub fn request_with_warnings(client: &Client, request: Request) -> anyhow::Result<()> {
+    let problems: Option<Vec<Visible>> = client.call(&aye_daemon::Request::Supervisor(request))?;
+    for problem in problems.into_iter().flatten() {
+        writeln!(anstream::stderr(), "{WARNING}warning:{WARNING:#} {problem}")?;
+    }
+    Ok(())
 }
 
 fn pick(overview: &Overview, start: Option<&str>) -> anyhow::Result<SessionId> {

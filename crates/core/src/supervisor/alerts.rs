@@ -1,11 +1,13 @@
 //! The current alerts: one an incident, held through quiet hours, and retried until delivered.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::judging::back_off;
+use super::record::{Phase, Record};
 use super::{Job, Policy, wording};
 use crate::{Alert, AlertId, AlertKind, Delivery, SessionId, Time};
 
@@ -75,11 +77,18 @@ impl Alerts {
         }
     }
 
-    /// Only alerts that need nothing, or whose session is gone, can go stale.
-    pub fn expire(&mut self, now: Time) {
+    /// Drops the alerts that no recovery will clear.
+    pub fn expire(&mut self, records: &BTreeMap<SessionId, Record>, now: Time) {
         use AlertKind::{Dead, Digest, Finished};
         self.clear(|alert| {
-            matches!(alert.kind, Finished | Dead | Digest) && now.since(alert.raised) > LIFETIME
+            let is_news = matches!(alert.kind, Finished | Dead | Digest);
+            let stale = now.since(alert.raised) > LIFETIME;
+            match alert.session.as_ref().map(|session| records.get(session)) {
+                // It was only watched, and ended while the daemon was down.
+                Some(None) if !is_news => true,
+                Some(Some(record)) if record.phase == Phase::Gone => stale,
+                _ => is_news && stale,
+            }
         });
     }
 

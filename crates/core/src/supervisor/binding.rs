@@ -47,6 +47,15 @@ impl Case<'_> {
         }
     }
 
+    /// An edit to the entry, such as a larger budget, holds at once.
+    fn follow_entry(&mut self, Wanted { brief, order, .. }: Wanted) {
+        let edited = self.record.entry.replace(brief.clone()).is_some_and(|known| known != brief);
+        if let Some(earlier) = self.record.running().cloned().filter(|_| edited) {
+            self.supervise(brief, Some(order), earlier.nudges);
+            self.amend(|supervision| supervision.started = earlier.started);
+        }
+    }
+
     pub(super) fn release(&mut self, why: &str) {
         if matches!(self.stage(), Some(Stage::Active | Stage::Overdue | Stage::Lost)) {
             self.set_step(Step::None);
@@ -76,7 +85,7 @@ impl Supervisor {
                 match entries.iter().position(|entry| Some(&entry.order) == own) {
                     // Its harness may start another session in its place.
                     Some(_) if case.stage() == Some(Stage::Lost) => {}
-                    Some(index) => drop(entries.remove(index)),
+                    Some(index) => case.follow_entry(entries.remove(index)),
                     None => {
                         case.record.live.listed = false;
                         case.release("the state file no longer lists it as running");
@@ -112,7 +121,10 @@ impl Supervisor {
                     case.record.live.listed = false;
                 });
             }
-            self.with_case(session, broker, now, |case| case.supervise(brief, Some(order), nudges));
+            self.with_case(session, broker, now, |case| {
+                case.record.entry = order.listed.then(|| brief.clone());
+                case.supervise(brief, Some(order), nudges);
+            });
         }
         self.set_waiting(unbound);
     }

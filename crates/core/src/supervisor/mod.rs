@@ -172,6 +172,6 @@ impl Supervisor {
             needed
         });
         self.report_unbound(broker, now);
-        self.alerts.expire(now);
+        self.alerts.expire(&self.records, now);
     }
 }

@@ -12,8 +12,8 @@ use super::waking::Waker;
 use super::{Job, News, Policy, wording};
 use crate::supervision::PATIENCE;
 use crate::{
-    Alert, AlertKind, Broker, Cause, Failure, Moment, MomentKind, Origin, Progress, Seat, Stage,
-    Supervision, Time, Visible,
+    Alert, AlertKind, Brief, Broker, Cause, Failure, Moment, MomentKind, Origin, Progress, Seat,
+    Stage, Supervision, Time, Visible,
 };
 
 const KEPT_MOMENTS: usize = 60;
@@ -24,6 +24,8 @@ const ALERT_LENGTH: usize = 600;
 pub struct Record {
     pub origin: Origin,
     pub supervision: Option<Arc<Supervision>>,
+    /// What its entry in the state file last said.
+    pub(super) entry: Option<Brief>,
     pub(super) phase: Phase,
     /// When the phase began.
     pub(super) since: Time,
@@ -109,6 +111,7 @@ impl Record {
         Record {
             origin,
             supervision: None,
+            entry: None,
             phase: Phase::Fresh,
             since: now,
             step: Step::None,

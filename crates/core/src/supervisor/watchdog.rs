@@ -83,7 +83,10 @@ impl Case<'_> {
             Phase::Fresh | Phase::Stopped | Phase::Failed(_)
                 if supervised && !self.record.is_busy() =>
             {
-                (self.patience(), AlertKind::Unclear, Cause::Idle, "it has waited for input")
+                // A queued prompt, or another hook, can start a turn that nothing reports.
+                let limit =
+                    if live.busy == Some(true) { self.policy.hang } else { self.patience() };
+                (limit, AlertKind::Unclear, Cause::Idle, "it has waited for input")
             }
             _ => return,
         };

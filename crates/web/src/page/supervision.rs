@@ -9,10 +9,13 @@ use maud::{Markup, html};
 use super::language::Language;
 use super::text;
 
+const ANNOUNCED: usize = 200;
+
 pub(super) fn alert(alert: &Alert, language: Language) -> Markup {
     let (title, need) = in_chinese(alert.kind);
+    let due = alert.delivery == Delivery::Due;
     html! {
-        li.alert data-kind=(alert.kind.name()) {
+        li.alert data-kind=(alert.kind.name()) data-announce=[due.then(|| alert.headline(ANNOUNCED))] {
             span.line {
                 b.clipped { (alert.name) }
                 @if alert.delivery == Delivery::Held { span.tag { (language.pick("quiet hours", "免打扰时段")) } }

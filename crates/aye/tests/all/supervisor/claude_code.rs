@@ -3,7 +3,7 @@
 use std::fs;
 
 use aye_testkit::api::{Turn, call, run, say};
-use aye_testkit::{Claude, TcpClient, Terminal, tool, wait_until};
+use aye_testkit::{Claude, Http, TcpClient, Terminal, tool, wait_until};
 use serde_json::{Value, json};
 
 use super::scripted;
@@ -201,6 +201,47 @@ fn a_subagent_at_work_raises_no_alert_and_a_message_does_not_answer_its_dialog()
     });
 }
 
+#[test]
+#[ignore = "needs Claude Code"]
+fn when_claude_code_ignores_the_ninth_wake_it_is_pasted_or_reported() {
+    both_ways(|in_tmux| {
+        let claude = claude([], &["echo NEEDS_NUDGE early"; 12], "");
+        let _terminal = supervised(&claude, in_tmux, &["--max-nudges", "10"]);
+        claude.sandbox.wait_for_overview("8 of 10 arrived through the hook");
+        let alert = claude.sandbox.wait_for_notified(1);
+        let expected = if in_tmux { "nudges are used up" } else { "could not be delivered" };
+        assert!(alert.contains(expected), "{alert}\n{:#}", claude.sandbox.overview());
+        assert_eq!(claude.sandbox.overview().to_string().contains("arrived by pasting"), in_tmux);
+    });
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_message_reaches_a_session_after_clear_and_in_the_middle_of_a_turn() {
+    let claude = claude([run("until [ -e go ]; do sleep 0.1; done"), say("All done.")], &[], "");
+    let terminal = claude.open("bypassPermissions");
+    let api = Http::paired(&claude.sandbox);
+    let device = claude.sandbox.aye_json(&["devices"])[0]["id"].take();
+    claude.sandbox.aye(&["supervise", "--grant", device.as_str().unwrap()]);
+    claude.sandbox.wait_for_status("sessions", 1);
+    terminal.submit("/clear");
+    claude.sandbox.wait_for_overview("gone");
+    claude.sandbox.wait_for_status("sessions", 1);
+    let sessions = api.get("/api/sessions");
+    let live = sessions.as_array().unwrap().iter().find(|it| it["state"] != "gone").unwrap();
+    let address = format!("/api/sessions/{}/messages", live["id"].as_str().unwrap());
+    api.post(&address, json!({"text": "start now"}));
+    wait_until("the call", || api.get("/api/sessions").to_string().contains("sleep 0.1"));
+    api.post(&address, json!({"text": "and then rest"}));
+    wait_until("both to arrive", || {
+        claude.sandbox.overview().to_string().matches("arrived").count() == 2
+    });
+    fs::write(claude.sandbox.project.join("go"), "").unwrap();
+    wait_until("the model to see both", || {
+        ["start now", "and then rest"].iter().all(|it| claude.api.model_saw(it))
+    });
+}
+
 fn aye_run<'a>(claude: &'a Claude, arguments: &[&str]) -> Terminal<'a> {
     let start =
         ["run", "--json", "--goal", "ship the parser;", "--", "--permission-mode", "default"];
@@ -241,6 +282,7 @@ fn a_supervised_print_run_waits_for_a_device_and_is_judged() {
     device.allow_next();
     assert!(claude.sandbox.wait_for_notified(1).starts_with("cc-supervisor: DONE"));
     assert!(claude.made("made") && claude.api.model_saw("my own prompt"));
+    assert!(!claude.api.model_saw("ship the parser"));
 }
 
 #[test]

@@ -76,22 +76,23 @@ fn the_users_config_and_state_file_work_as_saved_on_windows() {
 }
 
 #[test]
-fn mistakes_in_either_file_are_named_and_the_file_is_left_alone() {
+fn mistakes_in_either_file_are_named() {
     let mut sandbox = scripted(&[], "");
     write_yaml(&sandbox, "idle:\n  timeout_seconds: soon\n");
     let path = list(&mut sandbox, json!({}));
+    fs::remove_file(&path).unwrap();
     let _daemon = sandbox.start_daemon();
-    for (text, complaint) in [
-        ("{\"sessions\": {\n\"job\": {,}}}", "state.json: line 2"),
-        (
-            r#"{"sessions": {"job": {"status": "running", "maxNudges": "few"}}}"#,
-            "maxNudges is \"few\"",
-        ),
-    ] {
+    let complains = |text: &str, complaint: &str| {
         aye_os::write_atomically(&path, text.as_bytes()).unwrap();
         wait_until(complaint, || sandbox.aye(&["status"]).contains(complaint));
-        assert_eq!(sandbox.read("state.json"), text);
-    }
+    };
+    complains("{\"sessions\": {\n\"job\": {,}}}", "state.json: line 2");
+    assert!(sandbox.read("state.json").ends_with("{,}}}"));
+
+    let job = json!({"status": "running", "maxNudges": "few", "projectDir": sandbox.project});
+    complains(&json!({"sessions": {"job": job}}).to_string(), "in job: maxNudges is \"few\"");
+    let _session = working(&sandbox);
+    sandbox.wait_for_overview("\"max_nudges\":5");
     let status = sandbox.aye(&["status"]);
     assert!(status.contains("config.yml: ") && status.contains("line 2, column"), "{status}");
 }
@@ -160,4 +161,5 @@ fn the_watchdog_looks_into_an_entrys_tmux_session() {
         text.contains("session=job | reason=Claude Code no longer") && text.contains("last words")
     );
     assert_eq!(listed(&sandbox)["status"], "watchdog-alert");
+    assert_eq!(sandbox.aye(&["watchdog"]), "");
 }

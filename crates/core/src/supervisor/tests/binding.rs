@@ -64,3 +64,22 @@ fn a_dead_sessions_entry_passes_to_its_pane_only_and_keeps_its_count() {
     assert_eq!((supervised(&world), world.alerts()), (vec!["paned".to_owned()], vec![]));
     assert_eq!(world.snapshot().supervision(&SessionId::new("paned")).unwrap().nudges, 3);
 }
+
+#[test]
+fn a_larger_budget_in_the_entry_sets_the_session_going_again() {
+    let with_budget = |max_nudges| {
+        let Input::Listed(mut entries) = entry(vec![]) else { unreachable!() };
+        entries[0].brief.max_nudges = max_nudges;
+        Input::Listed(entries)
+    };
+    let mut world = World::new();
+    world.input(with_budget(2));
+    world.hear("a", typed());
+    world.hear("a", failure(Failure::Passing));
+    world.pass(60);
+    world.input(with_budget(2));
+    assert_eq!(world.alerts(), [AlertKind::OutOfNudges]);
+    world.input(with_budget(3));
+    assert_eq!((world.await_wake("a"), world.alerts()), (5, vec![]));
+    assert_eq!(world.snapshot().supervised[0].nudges, 3);
+}

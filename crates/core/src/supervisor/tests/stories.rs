@@ -278,3 +278,18 @@ fn secrets_reach_neither_triage_nor_alerts() {
     world.judge(None);
     assert!(!format!("{:?}{:?}", world.notified, world.saved).contains("hunter2"));
 }
+
+#[test]
+fn nothing_is_kept_for_ever_of_sessions_that_are_gone() {
+    let mut world = World::new();
+    world.hear("watched", failure(Failure::NeedsPerson));
+    world.adopt("script", brief());
+    world.hear("script", stop("Which one?"));
+    world.hear("script", Signal::Ended { by_user: false });
+    world.restart(&[]);
+    world.pass(1);
+    assert_eq!(world.alerts(), [Question]);
+    world.now = Time(world.now.0 + 25 * HOUR);
+    world.pass(2);
+    assert_eq!((world.alerts(), world.saved.1.len()), (vec![], 0));
+}
