@@ -105,7 +105,9 @@ impl Original {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Original::default()),
             bytes => bytes.map_err(|error| format!("cannot read {}: {error}", path.display()))?,
         };
-        let read: Result<Option<Original>, _> = serde_saphyr::from_reader(&bytes[..]);
+        let options = serde_saphyr::options! { coerce_quoted_scalars: true };
+        let read: Result<Option<Original>, _> =
+            serde_saphyr::from_reader_with_options(&bytes[..], options);
         read.map(Option::unwrap_or_default)
             .map_err(|error| format!("{}: {}", path.display(), error.without_snippet()))
     }

@@ -71,7 +71,7 @@ impl Entry {
         let folder = text("projectDir").map(|folder| in_home(folder.as_ref()));
         Entry {
             key: key.to_owned(),
-            status: text("status").unwrap_or_default().to_owned(),
+            status: text("status").unwrap_or_default().trim().to_lowercase(),
             order: Order {
                 name: Visible::line(key, MAX_NAME),
                 listed: true,
@@ -107,9 +107,10 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<Entry>> {
         let file = Document::parse(&text)?.value()?;
         let Some(sessions) = file.get("sessions") else { return Ok(Vec::new()) };
         let sessions = sessions.as_object().context("\"sessions\" is not an object")?;
-        let watched =
-            sessions.iter().filter(|(_, it)| it["status"] == RUNNING || it["status"] == ALERTED);
-        anyhow::Ok(watched.map(|(key, fields)| Entry::read(key, fields)).collect())
+        let all = sessions.iter().map(|(key, fields)| Entry::read(key, fields));
+        anyhow::Ok(
+            all.filter(|entry| [RUNNING, ALERTED].contains(&entry.status.as_str())).collect(),
+        )
     };
     entries().with_context(|| path.display().to_string())
 }

@@ -17,6 +17,7 @@ const RETRY: Duration = Duration::from_secs(5);
 /// A terminal's input time is in whole seconds.
 const PASTE_ECHO: Duration = Duration::from_secs(3);
 
+const BUSY: Unsent = "it is busy";
 const DIALOG: Unsent = "a dialog is open";
 
 #[derive(Clone, Debug, Default)]
@@ -72,6 +73,9 @@ impl Case<'_> {
             self.note_obstacle(is_message, DIALOG);
         }
         let (patience, working) = (self.patience(), self.record.phase == Phase::Working);
+        // A prompt has an alert of its own, and subagents that are at work need none.
+        let at_work = now.since(self.record.live.last_progress) < self.policy.long_job;
+        let will_pass = self.has_prompt() || (obstacle == Some(BUSY) && at_work);
         let has_pane = self.record.origin.local.as_ref().is_some_and(|it| it.pane.is_some());
         let Waker { parked, attempt, last_paste, .. } = &mut self.record.live.waker;
         attempt.take_if(|attempt| attempt.is_message != is_message);
@@ -95,8 +99,8 @@ impl Case<'_> {
             attempt.hook_ignored = true;
         }
         let by_hook = *parked && !attempt.hook_ignored;
-        if is_message && (obstacle.is_some() || (working && !by_hook)) {
-            // The prompt has an alert of its own, and the turn will end.
+        let message_waits = is_message && (obstacle.is_some() || (working && !by_hook));
+        if message_waits || (obstacle.is_some() && will_pass) {
             attempt.began = now;
             return;
         }
@@ -155,13 +159,17 @@ impl Case<'_> {
     }
 
     fn obstacle(&self, is_message: bool) -> Option<Unsent> {
-        let session = self.broker.session(&self.record.origin.session);
         let live = &self.record.live;
-        if live.dialog_open || session.is_some_and(|it| it.state == SessionState::Waiting) {
+        if live.dialog_open || self.has_prompt() {
             Some(DIALOG)
         } else {
-            (!is_message && live.busy == Some(true)).then_some("it is busy")
+            (!is_message && live.busy == Some(true)).then_some(BUSY)
         }
+    }
+
+    fn has_prompt(&self) -> bool {
+        let session = self.broker.session(&self.record.origin.session);
+        session.is_some_and(|session| session.state == SessionState::Waiting)
     }
 
     fn note_obstacle(&mut self, is_message: bool, obstacle: Unsent) {

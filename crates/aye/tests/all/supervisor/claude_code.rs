@@ -43,6 +43,12 @@ fn both_ways(story: impl Fn(bool) + Sync) {
     });
 }
 
+/// Starts a subagent that follows the script "SUBTASK".
+fn subagent() -> Turn {
+    let task = json!({"description": "Work", "prompt": "SUBTASK", "subagent_type": "general-purpose", "run_in_background": true});
+    call("Agent", task)
+}
+
 fn nudges(claude: &Claude) -> Value {
     claude.sandbox.overview()["sessions"][0]["supervision"]["nudges"].take()
 }
@@ -175,12 +181,8 @@ fn without_a_parked_hook_a_nudge_is_pasted_but_never_onto_a_draft() {
 #[ignore = "needs Claude Code"]
 fn a_subagent_at_work_raises_no_alert_and_a_message_does_not_answer_its_dialog() {
     both_ways(|in_tmux| {
-        let task = json!({"description": "Work", "prompt": "SUBTASK", "subagent_type": "general-purpose", "run_in_background": true});
-        let claude = claude(
-            [call("Agent", task), say("It is under way."), say("All done.")],
-            &["echo DONE"],
-            "",
-        );
+        let claude =
+            claude([subagent(), say("It is under way."), say("All done.")], &["echo DONE"], "");
         claude.api.extend("SUBTASK", [run("touch made"), say("Made it.")]);
         let terminal = supervised(&claude, in_tmux, &[]);
         claude.sandbox.wait_for_overview("It is under way.");
@@ -239,6 +241,22 @@ fn a_message_reaches_a_session_after_clear_and_in_the_middle_of_a_turn() {
     fs::write(claude.sandbox.project.join("go"), "").unwrap();
     wait_until("the model to see both", || {
         ["start now", "and then rest"].iter().all(|it| claude.api.model_saw(it))
+    });
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_nudge_that_is_due_under_a_permission_dialog_does_not_answer_it() {
+    both_ways(|only_tmux| {
+        let claude = claude([subagent(), Turn::Error(500)], &[], "");
+        claude.api.extend("SUBTASK", [run("touch made")]);
+        if only_tmux {
+            remove_parked_hooks(&claude);
+        }
+        let terminal = supervised(&claude, only_tmux, &[]);
+        claude.sandbox.wait_for_overview("held back: a dialog is open");
+        terminal.wait_for("Do you want to");
+        assert_eq!((claude.made("made"), nudges(&claude)), (false, json!(0)));
     });
 }
 

@@ -17,7 +17,7 @@ triage:
   model: llama3
   max_tokens: 150
 idle:
-  timeout_seconds: 300
+  timeout_seconds: \"300\"
   nudge_message: carry on, please
 environment_hints:
   - uses pnpm
@@ -89,7 +89,7 @@ fn mistakes_in_either_file_are_named() {
     complains("{\"sessions\": {\n\"job\": {,}}}", "state.json: line 2");
     assert!(sandbox.read("state.json").ends_with("{,}}}"));
 
-    let job = json!({"status": "running", "maxNudges": "few", "projectDir": sandbox.project});
+    let job = json!({"status": " Running", "maxNudges": "few", "projectDir": sandbox.project});
     complains(&json!({"sessions": {"job": job}}).to_string(), "in job: maxNudges is \"few\"");
     let _session = working(&sandbox);
     sandbox.wait_for_overview("\"max_nudges\":5");

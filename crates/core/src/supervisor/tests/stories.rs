@@ -293,3 +293,14 @@ fn nothing_is_kept_for_ever_of_sessions_that_are_gone() {
     world.pass(2);
     assert_eq!((world.alerts(), world.saved.1.len()), (vec![], 0));
 }
+
+#[test]
+fn a_nudge_waits_without_an_alert_while_subagents_keep_the_session_busy() {
+    let mut world = World::supervised(brief());
+    world.see("a", Observation::Busy(true));
+    world.hear("a", failure(Failure::Passing));
+    world.pass(3600);
+    assert_eq!((world.wakes.len(), world.reported()), (0, vec![]));
+    world.see("a", Observation::Busy(false));
+    assert_eq!(world.await_wake("a"), 0);
+}
