@@ -1,0 +1,149 @@
+//! The user's rules, and the verdict that they and the guard give on a call's parts.
+
+mod claude;
+mod edit;
+mod import;
+mod rule;
+mod settings;
+mod suggest;
+mod verdict;
+
+use std::cell::OnceCell;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+pub use self::edit::{add_rules, remove_rule, set_guard};
+pub use self::import::{Import, import_matchers};
+use self::settings::Settings;
+pub use self::settings::{Guard, List};
+pub use self::suggest::{Approval, Suggestion};
+pub use self::verdict::{Class, Explained, Judgement, Request, Verdict};
+use crate::Places;
+
+/// A project's own file, at its top. It can only tighten the rules.
+pub const PROJECT_FILE: &str = ".aye.toml";
+/// Bytes in a settings file.
+const LARGEST_FILE: u64 = 1024 * 1024;
+
+/// Everything that decides calls in one project.
+pub struct Policy<'p> {
+    places: &'p Places,
+    real_project: OnceCell<Option<PathBuf>>,
+    settings: Settings,
+    /// While there is one, no rule allows anything.
+    pub problems: Vec<Problem>,
+    /// Files to write, with their text, so that these rules outlast a mistake in their source.
+    pub unsaved: Vec<(PathBuf, String)>,
+}
+
+/// A settings file that cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub file: PathBuf,
+    pub line: Option<usize>,
+    pub what: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let line = self.line.map(|line| format!(", line {line}")).unwrap_or_default();
+        write!(formatter, "{}{line}: {}", self.file.display(), self.what)
+    }
+}
+
+impl<'p> Policy<'p> {
+    /// Reads the user's settings and the project's. In place of a broken file, its last good copy is read.
+    pub fn load(places: &'p Places) -> Self {
+        let mut policy = Self {
+            places,
+            real_project: OnceCell::new(),
+            settings: Settings::default(),
+            problems: Vec::new(),
+            unsaved: Vec::new(),
+        };
+        policy.settings = policy.read(&places.config);
+        let project = policy.read(&places.project.join(PROJECT_FILE));
+        policy.settings.guard = project.guard.max(Some(policy.guard()));
+        policy
+            .settings
+            .rules
+            .extend(project.rules.into_iter().filter(|rule| rule.list != List::Allow));
+        if !policy.problems.is_empty() {
+            policy.settings.groups.clear();
+            policy.settings.rules.retain(|rule| rule.list != List::Allow);
+        }
+        policy
+    }
+
+    pub fn guard(&self) -> Guard {
+        self.settings.guard.unwrap_or_default()
+    }
+
+    /// The rules in force, each with its advice.
+    pub fn rules(&self, list: List) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let rules = self.settings.rules.iter().filter(move |rule| rule.list == list);
+        rules.map(|rule| (rule.text.as_str(), rule.advice.as_deref()))
+    }
+
+    fn read(&mut self, file: &Path) -> Settings {
+        let text = read_settings(file);
+        if matches!(text, Ok(None)) {
+            return Settings::default();
+        }
+        let mut name = DefaultHasher::new();
+        file.hash(&mut name);
+        let copy = self.places.data.join("last-good").join(format!("{:016x}.toml", name.finish()));
+        let last_good = read_settings(&copy).ok().flatten();
+        let is_ours = |folder: &str| self.is_project(folder);
+
+        let parsed = text.map_err(|error| (None, error.to_string())).and_then(|text| {
+            let is_new = text != last_good;
+            let text = text.unwrap_or_default();
+            let settings = settings::parse(&text, &is_ours, is_new)
+                .map_err(|(line, what)| (Some(line), what))?;
+            Ok((settings, is_new.then_some(text)))
+        });
+        match parsed {
+            Ok((settings, new)) => {
+                self.unsaved.extend(new.map(|text| (copy, text)));
+                settings
+            }
+            Err((line, what)) => {
+                let settings =
+                    last_good.and_then(|text| settings::parse(&text, &is_ours, false).ok());
+                self.problems.push(Problem { file: file.to_owned(), line, what });
+                settings.unwrap_or_default()
+            }
+        }
+    }
+
+    /// Whether `folder`, as a user wrote it, is this project or holds it.
+    fn is_project(&self, folder: &str) -> bool {
+        let folder = folder
+            .strip_prefix("~/")
+            .map_or_else(|| PathBuf::from(folder), |rest| self.places.home.join(rest));
+        let holds = |project: &Path| folder.is_absolute() && project.starts_with(&folder);
+        holds(&self.places.project)
+            || self
+                .real_project
+                .get_or_init(|| fs::canonicalize(&self.places.project).ok())
+                .as_deref()
+                .is_some_and(holds)
+    }
+}
+
+/// Nothing if there is no such file. A cloned project's could be a link to a pipe or a device, which never ends.
+fn read_settings(file: &Path) -> io::Result<Option<String>> {
+    match fs::metadata(file) {
+        Err(error)
+            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            Ok(None)
+        }
+        Ok(metadata) if !metadata.is_file() || metadata.len() > LARGEST_FILE => {
+            Err(io::Error::other("it is not a file of at most 1 MiB"))
+        }
+        _ => fs::read_to_string(file).map(Some),
+    }
+}

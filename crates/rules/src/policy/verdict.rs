@@ -1,0 +1,323 @@
+//! The whole decision, top to bottom: deny rules, ask rules, the guard, and only then an allow.
+
+use serde_json::Value as Json;
+
+use super::rule::{Fit, Rule, may_cover, split_url, surely_covers};
+use super::settings::UserRule;
+use super::{Guard, List, Policy, claude};
+use crate::files::{Access, Files, Mode};
+use crate::part::{Effect, Part};
+use crate::{tools, wildcard};
+
+/// A longer rule would have to be cut on a card, and a rule must be shown whole.
+const LONGEST_OFFER: usize = 300;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub tool: &'a str,
+    pub input: &'a Json,
+    /// Claude Code's permission mode.
+    pub mode: &'a str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    ReadOnly,
+    Risky,
+    Other,
+}
+
+#[must_use]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Allow,
+    Ask,
+    Deny,
+    /// No opinion.
+    None,
+}
+
+#[derive(Clone, Debug)]
+pub struct Judgement<'a> {
+    pub class: Class,
+    pub verdict: Verdict,
+    /// One line.
+    pub reason: String,
+    pub parts: Vec<Explained<'a>>,
+    /// The narrow rules that would stop the guard from asking this again. Empty if no rules would.
+    pub always: Vec<String>,
+}
+
+/// A part, and where it stands with the rules.
+#[derive(Clone, Debug)]
+pub struct Explained<'a> {
+    pub part: Part<'a>,
+    /// What allows it, or why nothing does.
+    pub allowed: Result<String, String>,
+}
+
+impl Class {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ReadOnly => "read_only",
+            Self::Risky => "risky",
+            Self::Other => "other",
+        }
+    }
+
+    pub fn of(effect: Effect) -> Self {
+        match effect {
+            Effect::Read => Self::ReadOnly,
+            Effect::NetworkRead | Effect::Test | Effect::Other => Self::Other,
+            Effect::Routine | Effect::Destructive | Effect::Control => Self::Risky,
+        }
+    }
+}
+
+impl<'a> Judgement<'a> {
+    /// The risky parts, the worst first, each reason once.
+    pub fn risks(&self) -> Vec<&Part<'a>> {
+        let mut risks: Vec<_> = self
+            .parts
+            .iter()
+            .map(|it| &it.part)
+            .filter(|part| part.effect >= Effect::Routine)
+            .collect();
+        risks.sort_by_key(|part| std::cmp::Reverse(part.effect));
+        risks.dedup_by(|a, b| a.reason == b.reason);
+        risks
+    }
+}
+
+impl Policy<'_> {
+    pub fn judge<'a>(&self, request: Request<'a>) -> Judgement<'a> {
+        let files = Files::new(self.places);
+        let mut judgement = match tools::analyse(request.tool, request.input, &files) {
+            Ok(parts) => self.weigh(request, parts, &files),
+            Err(limit) => {
+                let reason = format!("the command is too large to check: {limit}");
+                Judgement {
+                    class: Class::Other,
+                    verdict: Verdict::Ask,
+                    reason,
+                    parts: Vec::new(),
+                    always: Vec::new(),
+                }
+            }
+        };
+        if judgement.verdict == Verdict::Ask && request.mode == "dontAsk" {
+            judgement.verdict = Verdict::Deny;
+            judgement.reason = judgement.refusal("this session never asks");
+        }
+        judgement
+    }
+
+    fn weigh<'a>(&self, request: Request, parts: Vec<Part<'a>>, files: &Files) -> Judgement<'a> {
+        let tool = request.tool;
+        let mut allowed: Vec<Result<String, String>> = Vec::with_capacity(parts.len());
+        for part in &parts {
+            let by_runner = part.runner.filter(|_| {
+                part.effect <= Effect::Other && part.command.is_some() && !part.uncertain
+            });
+            let by_runner = by_runner
+                .filter(|&runner| parts[runner].effect == Effect::Other)
+                .and_then(|runner| allowed[runner].clone().ok());
+            allowed.push(by_runner.map_or_else(|| self.allowance(tool, part, files), Ok));
+        }
+        // `max_by_key` takes the last of equals, and the first is the one to name.
+        let worst = parts.iter().rev().max_by_key(|part| part.effect);
+        let class = Class::of(worst.map_or(Effect::Other, |part| part.effect));
+        let open = || {
+            parts
+                .iter()
+                .zip(&allowed)
+                .filter_map(|(part, allowed)| Some((part, allowed.as_ref().err()?)))
+        };
+        let guarded: Vec<_> = open().filter(|(part, _)| self.guards(tool, part)).collect();
+
+        let mut always = Vec::new();
+        let (verdict, reason) = if let Some(rule) = self.stopping(List::Deny, tool, &parts, files) {
+            (Verdict::Deny, stopped_by(rule, "forbids this"))
+        } else if let Some(rule) = self.stopping(List::Ask, tool, &parts, files) {
+            (Verdict::Ask, stopped_by(rule, "asks first"))
+        } else if let Some((part, why)) = guarded.iter().rev().max_by_key(|(part, _)| part.effect) {
+            let offers: Option<Vec<_>> =
+                guarded.iter().map(|(part, _)| narrow_rule(tool, part, files)).collect();
+            always = offers.filter(|_| self.problems.is_empty()).unwrap_or_default();
+            always.dedup();
+            let is_risky = part.effect >= Effect::Routine;
+            (
+                Verdict::Ask,
+                if is_risky {
+                    part.reason.clone()
+                } else {
+                    format!("{why}, and the guard is \"{}\"", self.guard().name())
+                },
+            )
+        } else if let Some((_, why)) = open().rev().max_by_key(|(part, _)| part.effect) {
+            (Verdict::None, why.clone())
+        } else if let Some(why) = self.objection(request, &parts, files) {
+            (Verdict::None, why)
+        } else {
+            let by = parts.iter().zip(&allowed).rev().max_by_key(|(part, _)| part.effect);
+            (Verdict::Allow, by.and_then(|(_, by)| by.clone().ok()).unwrap_or_default())
+        };
+        let parts = parts
+            .into_iter()
+            .zip(allowed)
+            .map(|(part, allowed)| Explained { part, allowed })
+            .collect();
+        Judgement { class, verdict, reason, parts, always }
+    }
+
+    fn parsed(&self, list: List) -> impl Iterator<Item = (&UserRule, Rule<'_>)> {
+        let rules = self.settings.rules.iter().filter(move |rule| rule.list == list);
+        rules.filter_map(|rule| Some((rule, Rule::parse(&rule.text).ok()?)))
+    }
+
+    fn stopping(&self, list: List, tool: &str, parts: &[Part], files: &Files) -> Option<&UserRule> {
+        let stops = |rule: Rule| parts.iter().any(|part| rule.stops(tool, part, files));
+        self.parsed(list).find(|(_, rule)| stops(*rule)).map(|(written, _)| written)
+    }
+
+    fn guards(&self, tool: &str, part: &Part) -> bool {
+        let level = match part.effect {
+            Effect::Control | Effect::Destructive => Guard::Destructive,
+            Effect::Routine => Guard::Risky,
+            _ if tools::is_bookkeeping(tool) => return false,
+            effect if effect > Effect::Read && tools::writes(tool) => Guard::Writes,
+            _ => Guard::Strict,
+        };
+        self.guard() >= level
+    }
+
+    /// What allows a part, or why nothing does.
+    fn allowance(&self, tool: &str, part: &Part, files: &Files) -> Result<String, String> {
+        let built_in = self.built_in(part, files);
+        let needed = match part.effect {
+            _ if built_in.is_ok() || part.uncertain || tools::is_bookkeeping(tool) => {
+                return built_in;
+            }
+            Effect::Control => return built_in,
+            Effect::Destructive => Fit::Exact,
+            Effect::Routine => Fit::Named,
+            _ => Fit::Broad,
+        };
+        let mut rules = self.parsed(List::Allow);
+        let rule =
+            rules.find(|(_, rule)| rule.allows(tool, part, files).is_some_and(|fit| fit >= needed));
+        rule.map_or(built_in, |(written, _)| {
+            Ok(format!("allowed by the rule \"{}\"", written.text))
+        })
+    }
+
+    fn built_in(&self, part: &Part, files: &Files) -> Result<String, String> {
+        let by = match part.effect {
+            Effect::Read => "only reads, inside the project",
+            Effect::NetworkRead if self.settings.groups.contains(&part.effect) => {
+                "allowed by the group network-reads"
+            }
+            Effect::Test if self.settings.groups.contains(&part.effect) => {
+                "allowed by the group test-runners"
+            }
+            _ => return Err(part.reason.clone()),
+        };
+        let is_readable = |access: &Access| {
+            let covers = |(_, rule): (_, Rule)| matches!(rule, Rule::Read(pattern) if surely_covers(pattern, access, files));
+            files.in_project(&access.real).is_some() || self.parsed(List::Allow).any(covers)
+        };
+        if let Some(why) = &part.unconfined {
+            Err(why.clone())
+        } else if let Some(outside) = part.accesses.iter().find(|access| !is_readable(access)) {
+            Err(format!("reads {}, outside the project", files.shown(&outside.real)))
+        } else if part.effect > Effect::Read
+            && (part.uncertain || part.accesses.iter().any(|access| access.mode != Mode::List))
+        {
+            Err(format!("{}, with a file or a value that is not known", part.reason))
+        } else {
+            Ok(by.to_owned())
+        }
+    }
+
+    /// Why a call whose parts are all allowed still gets no allow.
+    fn objection(&self, request: Request, parts: &[Part], files: &Files) -> Option<String> {
+        if let Some(problem) = self.problems.first() {
+            return Some(format!("no rule allows anything until this is fixed: {problem}"));
+        } else if !matches!(request.mode, "default" | "acceptEdits") {
+            return Some("rules allow only in the default and acceptEdits modes".to_owned());
+        }
+        let mut below = Vec::new();
+        let accesses = || parts.iter().flat_map(|part| &part.accesses);
+        for access in accesses().filter(|access| access.mode == Mode::Tree) {
+            match files.contents(access) {
+                Ok(found) => below.extend(found),
+                Err(why) => return Some(why),
+            }
+        }
+        let searches = accesses().any(|access| {
+            access.mode == Mode::Search && std::path::Path::new(&access.real).is_dir()
+        });
+        for (written, rule) in self.parsed(List::Deny).chain(self.parsed(List::Ask)) {
+            if matches!(rule, Rule::Read(pattern) if searches || below.iter().any(|path| may_cover(pattern, path, files)))
+            {
+                return Some(format!("the rule \"{}\" may apply", written.text));
+            }
+        }
+        claude::objection(request.tool, parts, &below, files)
+    }
+}
+
+impl Judgement<'_> {
+    /// What the model is told when there is nobody to ask, and how the user can allow the call.
+    pub fn refusal(&self, why_not_asked: &str) -> String {
+        let quoted = |rule: &String| format!(" '{}'", rule.replace('\'', r"'\''"));
+        let rules: String = self.always.iter().map(quoted).collect();
+        let by_rule = if rules.is_empty() {
+            rules
+        } else {
+            format!(", or run this in the project: aye rules allow{rules}")
+        };
+        format!(
+            "This needs a person's approval ({}), and {why_not_asked}. Do not try another way to do the same thing. \
+             To allow it, the user can approve it in an interactive session{by_rule}",
+            self.reason
+        )
+    }
+}
+
+fn stopped_by(rule: &UserRule, what: &str) -> String {
+    let advice = rule.advice.as_ref().map(|advice| format!(": {advice}")).unwrap_or_default();
+    format!("the user's rule \"{}\" {what}{advice}", rule.text)
+}
+
+/// The rule that allows this part and as little else as can be.
+pub(super) fn narrow_rule(tool: &str, part: &Part, files: &Files) -> Option<String> {
+    let text = match (&part.command, &part.accesses[..], part.urls.first()) {
+        _ if part.uncertain || part.effect == Effect::Control => return None,
+        (Some(command), ..) => {
+            let pattern = wildcard::escape(&command.placed());
+            if Rule::parse(&pattern) == Ok(Rule::Command(&pattern)) {
+                pattern
+            } else {
+                format!("Bash({pattern})")
+            }
+        }
+        (None, [access], _) => {
+            let path = files
+                .in_project(&access.real)
+                .filter(|inside| !inside.is_empty())
+                .unwrap_or(&access.real);
+            format!(
+                "{}({})",
+                if access.mode.changes() { "Edit" } else { "Read" },
+                wildcard::escape(path)
+            )
+        }
+        (None, [], Some(url)) => format!("WebFetch(domain:{})", wildcard::escape(split_url(url).1)),
+        (None, [], None) if !matches!(tool, "Bash" | "Monitor") => wildcard::escape(tool),
+        _ => return None,
+    };
+    let fit = Rule::parse(&text).ok()?.allows(tool, part, files)?;
+    let is_showable = text.len() <= LONGEST_OFFER && !text.contains(char::is_control);
+    (is_showable && (fit == Fit::Exact || part.effect < Effect::Routine)).then_some(text)
+}

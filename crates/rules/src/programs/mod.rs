@@ -1,0 +1,307 @@
+//! What a program does with the arguments it is given.
+
+mod call;
+mod find;
+mod languages;
+mod roles;
+mod sed;
+pub mod table;
+
+use self::call::Call;
+use self::table::{Clause, Entry, Role};
+use crate::files::{Mode, normalize};
+use crate::limits::Limit;
+use crate::part::{Command, Effect};
+use crate::shell::{Output, Shell, assignment_prefix};
+use crate::value::{DOWNLOADED, Value};
+use crate::wildcard::listed;
+
+/// Where a program named by its path is the one that the tables describe.
+const SYSTEM_FOLDERS: &str = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin";
+/// What a call does when its entry has no clause for it.
+const UNLISTED: Clause = Clause { conditions: "", action: "other", roles: "any*", reason: "" };
+
+impl Shell<'_, '_> {
+    /// Judges one command, given as expanded words.
+    pub(crate) fn run(&mut self, words: &[Value]) -> Output {
+        let Some((program, arguments)) = words.split_first() else { return Ok(Value::unknown()) };
+        self.spend(words.iter().map(|word| word.text.len() + 8).sum())?;
+        let part = self.begin()?;
+        let (folder, file) = program.text.rsplit_once('/').unwrap_or(("", &program.text));
+        // On macOS and Windows, `RM` is `rm`.
+        let lower = file.to_lowercase();
+        let name = lower.strip_suffix(".exe").unwrap_or(&lower);
+        self.describe(part, name, words);
+
+        let is_elsewhere = program.text.contains('/') && !listed(SYSTEM_FOLDERS, folder);
+        if is_elsewhere || program.has_gaps() {
+            self.run_file(part, program);
+        } else if name != file || !program.is_literal() {
+            self.parts[part].raise(Effect::Other, format!("runs {}", program.shown()));
+        }
+        if file == program.text
+            && let Some(output) = self.builtin(part, name, arguments)?
+        {
+            return Ok(output);
+        }
+        let output = match (name, Entry::program(name)) {
+            ("find" | "gfind", _) => self.deeper(|shell| shell.find(part, arguments))?,
+            (_, Some(entry)) => {
+                self.deeper(|shell| shell.call(part, &Call::parse(entry, name, arguments)))?
+            }
+            (_, None) => {
+                self.parts[part].raise(
+                    Effect::Other,
+                    format!("runs {}, which aye does not know", program.shown()),
+                );
+                arguments.iter().for_each(|argument| self.pass(part, argument));
+                self.passed_on()
+            }
+        };
+        if self.parts[part].effect > Effect::Read && reaches_aye(name, arguments) {
+            self.parts[part].raise(Effect::Control, "talks to aye's own ports");
+        }
+        Ok(output)
+    }
+
+    fn describe(&mut self, part: usize, name: &str, words: &[Value]) {
+        let (flags, operands): (Vec<_>, Vec<_>) =
+            words[1..].iter().map(|word| word.text.clone()).partition(|word| word.starts_with('-'));
+        let cwd = normalize(&self.scope.cwd.text);
+        let is_top =
+            cwd == self.files.project || cwd == crate::files::text_of(&self.files.places.project);
+        let folder =
+            (!is_top).then(|| Value::literal(self.files.in_project(&cwd).unwrap_or(&cwd)).quoted());
+        let part = &mut self.parts[part];
+        part.uncertain = !self.scope.cwd.is_literal() || !words.iter().all(Value::is_certain);
+        part.command = Some(Command {
+            line: words.iter().map(Value::quoted).collect::<Vec<_>>().join(" "),
+            words: [name.to_owned()].into_iter().chain(operands).collect(),
+            flags,
+            named: 1,
+            folder,
+        });
+        if !words[0].is_literal() {
+            part.doubt();
+        }
+    }
+
+    fn call(&mut self, part: usize, call: &Call) -> Output {
+        let name = call.path.join(" ");
+        let clause = call.clause().unwrap_or(UNLISTED);
+        if let Some(command) = &mut self.parts[part].command {
+            command.named = call.path.len();
+            command.words = call
+                .path
+                .iter()
+                .cloned()
+                .chain(call.operands.iter().map(|word| word.text.clone()))
+                .collect();
+            command.flags.extend(call.flags.iter().map(|flag| flag.name.clone()));
+        }
+        if matches!(&call.flags[..], [flag] if !flag.listed && matches!(flag.name.as_str(), "--version" | "--help"))
+            && call.operands.is_empty()
+        {
+            // A subcommand's help opens a manual, and a project can pin the version that a tool runs as.
+            let effect = if call.path.len() > 1 { Effect::Other } else { Effect::Read };
+            self.parts[part].raise(effect, format!("shows help for {name}"));
+            self.parts[part].unconfine(format!("starts {name}"));
+            return Ok(Value::unknown());
+        }
+
+        self.state_effect(part, call, clause, &name);
+        let cwd = self.scope.cwd.clone();
+        let inner = self.parts.len();
+        let output = self.arguments(part, call, clause)?;
+        if clause.effect() == Some(Effect::Read) && clause.action != "wrap" {
+            self.check_folder(part, call, clause);
+        }
+        // `eval` and `command` can move the shell, and nothing else here can.
+        if call.flags.iter().any(|flag| flag.role == Role::Folder) {
+            self.scope.cwd = cwd;
+        }
+
+        if clause.action == "runner" {
+            self.parts[inner..].iter_mut().for_each(|started| started.runner = Some(part));
+            let runs_tests =
+                self.parts.get(inner).is_some_and(|started| started.effect == Effect::Test);
+            if runs_tests
+                && self.parts[part].effect == Effect::Other
+                && call.flags.iter().all(|flag| flag.listed)
+            {
+                self.parts[part].effect = Effect::Test;
+            }
+        }
+        if self.parts[part].effect > Effect::Read && !self.parts[part].urls.is_empty() {
+            self.record_downloads(call);
+            return Ok(Value::guess(DOWNLOADED));
+        }
+        Ok(output.or_else(|| self.known_output(call)).unwrap_or_else(|| self.passed_on()))
+    }
+
+    fn state_effect(&mut self, part: usize, call: &Call, clause: Clause, name: &str) {
+        if clause.action == "environment" {
+            return self.dump_environment(part);
+        }
+        let part = &mut self.parts[part];
+        let effect = clause.effect().unwrap_or(Effect::Other);
+        if effect > Effect::Read && clause.reason.is_empty() {
+            let verb = match effect {
+                Effect::NetworkRead => "reads from the network with",
+                Effect::Test => "runs tests with",
+                _ => "runs",
+            };
+            part.raise(effect, format!("{verb} {}", Value::literal(name).shown()));
+        } else if effect > Effect::Read {
+            part.raise(
+                effect,
+                clause.reason.replace("{}", &Value::join(&call.operands).shown()).trim_end(),
+            );
+        }
+        if let Some(flag) = call.flags.iter().find(|flag| !flag.listed) {
+            let flag = Value::literal(&flag.name).shown();
+            part.raise(
+                Effect::Other,
+                format!("passes {flag} to {name}, which is not known to be harmless"),
+            );
+        }
+        if call.has_unknown {
+            part.unconfine("has an argument that is not known yet, and could be a flag");
+        }
+        if clause.action == "machine" {
+            part.unconfine("reads the state of this machine");
+        }
+    }
+
+    /// A program that is given no file may read the folder it runs in.
+    fn check_folder(&mut self, part: usize, call: &Call, clause: Clause) {
+        let in_repository =
+            Entry::program(&call.path[0]).is_some_and(|program| program.has("repository"));
+        let last = clause.roles.split_ascii_whitespace().enumerate().last();
+        let mode = match last {
+            Some((_, "revision*")) => Mode::Search,
+            // With a pipe for input, `rg` searches that instead; `grep -r` does not.
+            Some((before, "tree*"))
+                if call.operands.len() <= before
+                    && (self.input.is_none() || !call.entry.is_named("rg")) =>
+            {
+                Mode::Tree
+            }
+            Some((before, "name*")) if call.operands.len() <= before => Mode::List,
+            _ if in_repository => Mode::List,
+            _ => return,
+        };
+        self.touch(part, &Value::literal("."), mode);
+        if in_repository && self.files.has_own_repository(&self.scope.cwd.text) {
+            self.parts[part]
+                .unconfine("runs in another repository, whose settings can name programs");
+        }
+    }
+
+    /// Judges the command that a wrapper starts, after any `NAME=value`.
+    fn wrapped(&mut self, call: &Call, words: &[Value]) -> Output {
+        self.perhaps_in_another_process(call, |shell| {
+            let assignments =
+                words.iter().take_while(|word| assignment_prefix(&word.text).is_some()).count();
+            for assignment in &words[..assignments] {
+                shell.assignment(assignment, true)?;
+            }
+            let mut words = words[assignments..].to_vec();
+            if words.is_empty() {
+                let part = shell.begin()?;
+                shell.dump_environment(part);
+            } else if call.entry.is_named("xargs") {
+                shell.add_input(call, &mut words)?;
+            }
+            shell.run(&words)
+        })
+    }
+
+    /// `eval` and `command` run in this shell, and other wrappers in a process of their own.
+    fn perhaps_in_another_process(
+        &mut self,
+        call: &Call,
+        judge: impl FnOnce(&mut Self) -> Output,
+    ) -> Output {
+        let output = if listed("eval command builtin", &call.path[0]) {
+            self.perhaps(judge)
+        } else {
+            self.subshell(|shell| {
+                shell.scope.doubt_variables();
+                judge(shell)
+            })
+        };
+        output.map(|output| Value { guessed: true, ..output })
+    }
+
+    /// Puts what `xargs` reads among a command's words.
+    fn add_input(&mut self, call: &Call, words: &mut Vec<Value>) -> Result<(), Limit> {
+        let input = self.input.take().unwrap_or_else(Value::unknown);
+        let item = |text: &str| Value { text: text.to_owned(), glob: input.glob, guessed: true };
+        let replacing = call.flags.iter().find(|flag| listed("-I -i -J --replace", &flag.name));
+        match replacing.map(|flag| flag.value.as_ref().map_or("{}", |marker| &marker.text)) {
+            Some(marker) => self.replace_in(words, marker, &item(input.text.trim()))?,
+            None => words.extend(
+                input
+                    .text
+                    .split_whitespace()
+                    .map(item)
+                    .chain(input.text.trim().is_empty().then(Value::unknown)),
+            ),
+        }
+        Ok(())
+    }
+
+    fn replace_in(&mut self, words: &mut [Value], marker: &str, with: &Value) -> Result<(), Limit> {
+        for word in words.iter_mut().filter(|word| word.text.contains(marker)) {
+            self.spend(word.text.matches(marker).count() * with.text.len())?;
+            // Only a whole word is sure to name a file that was found.
+            let guessed = word.guessed || with.guessed || word.text != marker;
+            *word = Value {
+                text: word.text.replace(marker, &with.text),
+                glob: word.glob || with.glob,
+                guessed,
+            };
+        }
+        Ok(())
+    }
+
+    /// The output of the few programs whose output later commands depend on.
+    fn known_output(&self, call: &Call) -> Option<Value> {
+        let has_flag = |name: &str| call.flags.iter().any(|flag| flag.name == name);
+        match (call.path[0].as_str(), &call.operands[..]) {
+            ("cat", []) if call.flags.is_empty() => self.input.clone(),
+            ("cat", files) if files.iter().any(|file| self.was_downloaded(file)) => {
+                Some(Value::guess(DOWNLOADED))
+            }
+            ("printf", [text] | [_, text]) => Some(Value::guess(text.text.replace("\\n", "\n"))),
+            ("which" | "command", [name]) => Some(Value::guess(&name.text)),
+            ("mktemp", _) => Some(Value::guess("/tmp/tmp.mktemp")),
+            ("git", []) if has_flag("--show-toplevel") => Some(Value::guess(&self.files.project)),
+            ("sort" | "uniq" | "head" | "tail" | "grep", _) => {
+                self.input.clone().filter(|input| input.glob)
+            }
+            _ => None,
+        }
+    }
+
+    /// What comes out of a filter is still a download if what went in was.
+    fn passed_on(&self) -> Value {
+        if self.input.as_ref().is_some_and(Value::is_downloaded) {
+            Value::guess(DOWNLOADED)
+        } else {
+            Value::unknown()
+        }
+    }
+}
+
+/// Whether a command names one of aye's ports on this machine in a way that could answer a prompt or pair.
+fn reaches_aye(program: &str, arguments: &[Value]) -> bool {
+    // Other development servers use 8787 and 8788 too, so a plain page there is not aye's business.
+    let is_raw = listed("nc ncat netcat telnet socat websocat wscat", program);
+    arguments.iter().any(|argument| {
+        let text = argument.text.as_str();
+        ["8788/api/prompts", "8789/api/prompts"].iter().any(|place| text.contains(place))
+            || (is_raw && listed("*8787* *8788* *8789* *9876*", text))
+    })
+}
