@@ -53,7 +53,8 @@ pub fn expand(glob: &str, budget: &Cell<usize>) -> Option<Vec<String>> {
             paths.iter_mut().for_each(|path| *path = format!("{path}/{step}"));
             continue;
         }
-        let pattern = wildcard::widen(step);
+        // In the C locale, `?` is a byte and not a character.
+        let pattern = wildcard::widen(step).replace('?', "*");
         let mut matches = Vec::new();
         for folder in &paths {
             let names = entries(&format!("{folder}/"), budget)?.into_iter().map(|(name, _)| name);

@@ -163,9 +163,8 @@ impl Files<'_> {
     pub(super) fn is_disposable(&self, real: &str) -> bool {
         let lower = self.in_project(real).unwrap_or(real).to_lowercase();
         let names = || lower.split('/');
-        if names().any(|name| listed(BUILT_FOLDERS, name)) && self.in_project(real).is_some()
-            || listed(BUILT_FOLDERS, name_of(&lower)) && !can_hold(real, &self.project)
-            || listed(BUILT_FILES, name_of(&lower))
+        if (names().any(|name| listed(BUILT_FOLDERS, name)) || listed(BUILT_FILES, name_of(&lower)))
+            && !can_hold(real, &self.project)
         {
             return true;
         }

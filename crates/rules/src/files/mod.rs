@@ -110,14 +110,14 @@ impl<'p> Files<'p> {
         }
         if let Some((above, _)) = full.text.split_once("**").filter(|_| full.glob) {
             // zsh and `find` both mean every file below.
-            if named.len() < full.text.len() && full.text[above.len()..].contains("..") {
+            if full.text[above.len()..].contains("..") {
                 part.doubt();
             }
             full.text.truncate(above.rfind('/').map_or(0, |slash| slash + 1));
             mode = if mode.changes() { Mode::Alter } else { Mode::Tree };
         }
         let mut found = Vec::new();
-        if full.glob {
+        if full.glob && full.text.contains(['*', '?', '[']) {
             match disk::expand(&full.text, &self.budget) {
                 Some(matches) => found = matches,
                 None => part.doubt(),
@@ -197,9 +197,8 @@ impl<'p> Files<'p> {
         Value::literal(short).shown()
     }
 
-    pub fn may_exist(&self, cwd: &Value, path: &Value) -> bool {
-        let full = self.absolute(cwd, path);
-        !full.is_literal() || Path::new(&full.text).exists()
+    pub fn exists(&self, cwd: &Value, path: &Value) -> bool {
+        Path::new(&self.absolute(cwd, path).text).exists()
     }
 
     /// Every file below a folder that is read whole, or why they cannot all be vouched for.

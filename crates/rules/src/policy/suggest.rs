@@ -11,7 +11,7 @@ use crate::part::{Effect, Part};
 use crate::wildcard::{self, listed};
 
 /// With any arguments at all, these run any code at all.
-const OPEN_ENDED: &str = "python* node ruby perl php *sh deno eval source . npx bunx uvx curl wget ssh xargs env awk sed find";
+const OPEN_ENDED: &str = "python* node ruby perl php sh bash zsh deno eval source . npx bunx uvx curl wget ssh xargs env awk sed find";
 
 /// A prompt that a person answered.
 pub struct Approval {

@@ -14,6 +14,8 @@ pub struct Flag {
     outer: bool,
     /// It came after an operand, where BSD programs take it and its value for more operands.
     pub late: bool,
+    /// Its value was a word of its own.
+    pub apart: bool,
 }
 
 pub struct Call {
@@ -63,6 +65,9 @@ impl Call {
                 call.path.push(text.to_owned());
                 shared.extend(child.flags("shared"));
                 (call.entry, own) = (child, None);
+            } else if is_first && text.starts_with('+') && call.entry.is_named("cargo") {
+                // rustup's `+toolchain` comes before the subcommand, and can name any folder.
+                call.has_unknown = true;
             } else if let Some(flag) = call.flag_before_subcommand(arguments.as_slice()) {
                 flag.value = Some(argument.clone());
             } else {
@@ -95,8 +100,9 @@ impl Call {
         is_dashless: bool,
         rest: &mut std::slice::Iter<Value>,
     ) {
-        /// No program has more letters, and each costs a search of the list.
-        const LONGEST_BUNDLE: usize = 64;
+        // No program has more letters, and each costs a search of the list.
+        let longest_bundle =
+            if word.text.len() > 2 && self.entry.has("unbundled") { 1 } else { 64 };
         let find = |name: &str| list.iter().copied().find(|listed| listed.is(name));
         let mut add = |name: &str, listed: Option<Listed>, attached: Option<&str>| {
             let mut value = attached.map(|text| word.with_text(text));
@@ -108,7 +114,7 @@ impl Call {
                 value = Some(taken.clone());
             }
             let role = listed.and_then(|listed| Role::named(listed.role())).unwrap_or(Role::Text);
-            let late = !self.operands.is_empty() && attached.is_none();
+            let (late, apart) = (!self.operands.is_empty(), attached.is_none());
             self.flags.push(Flag {
                 name: name.to_owned(),
                 value,
@@ -116,6 +122,7 @@ impl Call {
                 listed: listed.is_some(),
                 outer: false,
                 late,
+                apart,
             });
         };
 
@@ -133,13 +140,13 @@ impl Call {
         let letters = if is_dashless { text } else { &text[1..] };
         for (count, (start, letter)) in letters.char_indices().enumerate() {
             let name = format!("-{letter}");
-            let listed = find(&name).filter(|_| count < LONGEST_BUNDLE);
+            let listed = find(&name).filter(|_| count < longest_bundle);
             let after = &letters[start + letter.len_utf8()..];
             if !is_dashless && listed.is_some_and(|listed| !listed.takes.is_empty()) {
                 return add(&name, listed, Some(after).filter(|after| !after.is_empty()));
             }
             add(&name, listed, None);
-            if count >= LONGEST_BUNDLE {
+            if count >= longest_bundle {
                 return;
             }
         }
@@ -169,7 +176,7 @@ impl Call {
         self.flags.iter().filter(|flag| !flag.outer).any(|flag| {
             // Most programs take any unambiguous start of a long flag.
             let abbreviates = !flag.listed && flag.name.len() > 2 && name.starts_with(&flag.name);
-            (flag.name == name || abbreviates)
+            (flag.name == name || abbreviates || name == "-*")
                 && pattern.is_none_or(|pattern| {
                     flag.value.as_ref().is_some_and(|value| fits(pattern, value))
                 })

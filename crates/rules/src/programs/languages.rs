@@ -102,15 +102,14 @@ fn awk_redirects(code: &str) -> bool {
 pub fn jq(filter: &str) -> Vec<Finding> {
     let is_call = |(start, name): (usize, &str)| {
         let (before, after) = (&filter[..start], &filter[start + name.len()..]);
-        let is_field =
-            before.ends_with(|char: char| char.is_alphanumeric() || "._-".contains(char));
+        let is_field = before.ends_with(|char: char| char.is_alphanumeric() || "._".contains(char));
         let is_string = before.ends_with('"') && after.starts_with('"');
         !is_field
             && !is_string
             && (name == "load" || !after.starts_with(|char: char| char.is_alphanumeric()))
     };
     let calls = |names: &[&str]| names.iter().any(|name| filter.match_indices(name).any(is_call));
-    if calls(&["env", "$ENV", "strenv", "envsubst"]) {
+    if calls(&["env", "ENV", "strenv", "envsubst"]) {
         let prints_secret =
             matches!(filter.trim(), "env" | "$ENV") || words(filter).any(is_secret_name);
         vec![Finding::Does(

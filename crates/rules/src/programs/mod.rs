@@ -113,7 +113,7 @@ impl Shell<'_, '_> {
         let cwd = self.scope.cwd.clone();
         let inner = self.parts.len();
         let output = self.arguments(part, call, clause)?;
-        if clause.effect() == Some(Effect::Read) && clause.action != "wrap" {
+        if clause.effect() == Some(Effect::Read) {
             self.check_folder(part, call, clause);
         }
         // `eval` and `command` can move the shell, and nothing else here can.
@@ -271,6 +271,7 @@ impl Shell<'_, '_> {
         let has_flag = |name: &str| call.flags.iter().any(|flag| flag.name == name);
         match (call.path[0].as_str(), &call.operands[..]) {
             ("cat", []) if call.flags.is_empty() => self.input.clone(),
+            ("cat", [file]) if file.text == "/dev/null" => Some(Value::literal("")),
             ("cat", files) if files.iter().any(|file| self.was_downloaded(file)) => {
                 Some(Value::guess(DOWNLOADED))
             }

@@ -25,11 +25,19 @@ impl Shell<'_, '_> {
             let Some(value) = &flag.value else { continue };
             if !flag.listed {
                 self.touch_if_path(part, value, Mode::Load);
-            } else if flag.role == Role::Text && flag.late && self.could_leave(value) {
+            } else if flag.role == Role::Text && flag.late && flag.apart && self.could_leave(value)
+            {
                 self.parts[part].unconfine(format!(
                     "has {} after an operand, where BSD takes it for a file",
                     flag.name
                 ));
+            }
+            // If this program's version takes no value there, the value is a flag that nobody has checked.
+            let is_like_flag =
+                value.text.strip_prefix('-').is_some_and(|rest| rest.contains(char::is_alphabetic));
+            if is_like_flag && flag.apart && !matches!(flag.name.as_str(), "-e" | "--regexp") {
+                self.parts[part]
+                    .unconfine(format!("gives {} a value that looks like a flag", flag.name));
             }
             self.argument(part, call, flag.role, value)?;
         }
@@ -94,9 +102,8 @@ impl Shell<'_, '_> {
                 self.touch(part, &path, if excludes { Mode::List } else { Mode::Read });
             }
             Role::Discarded => {
-                let is_file = listed(SOURCE_FILES, &value.text)
-                    || (!value.has_gaps()
-                        && self.files.may_exist(&self.scope.cwd, &Value::literal(&value.text)));
+                let is_file =
+                    listed(SOURCE_FILES, &value.text) || self.files.exists(&self.scope.cwd, value);
                 if is_file {
                     self.parts[part].raise(
                         Effect::Destructive,
@@ -122,6 +129,11 @@ impl Shell<'_, '_> {
                         &[],
                     )?;
                 }
+            }
+            Role::ShellOption if listed("pipefail errexit nounset xtrace verbose", &value.text) => {
+            }
+            Role::ShellOption => {
+                self.parts[part].raise(Effect::Other, "changes how the shell reads commands")
             }
             Role::Url => {
                 match value.text.strip_prefix("file://") {

@@ -5,6 +5,10 @@ use crate::files::Mode;
 use crate::part::Effect;
 use crate::wildcard;
 
+/// The lists of `find`'s harmless tests, which its own module reads.
+pub const FIND_FLAGS: [&str; 3] =
+    [super::find::SWITCHES, super::find::WITH_TEXT, super::find::WITH_FILE];
+
 /// Roughly in order of use.
 const TABLES: [&str; 7] = [
     include_str!("../../tables/text.txt"),
@@ -40,6 +44,8 @@ pub(crate) enum Role {
     Discarded,
     /// A git setting, as `name=value`.
     Setting,
+    /// A shell option, as after `set -o`.
+    ShellOption,
     Url,
     /// Data to send, where `@name` is a file.
     Data,
@@ -141,7 +147,10 @@ impl Entry {
 
     pub fn clauses(self) -> impl Iterator<Item = Clause> {
         let is_clause = |line: &(&str, &str)| {
-            !matches!(line.0, "flags" | "shared" | "ordered" | "dashless" | "repository")
+            !matches!(
+                line.0,
+                "flags" | "shared" | "ordered" | "dashless" | "unbundled" | "repository"
+            )
         };
         self.lines().filter(is_clause).map(|(keyword, rest)| {
             let (conditions, (action, rest)) =
@@ -209,6 +218,7 @@ impl Role {
             "revision" => Self::Revision,
             "discarded" => Self::Discarded,
             "setting" => Self::Setting,
+            "option" => Self::ShellOption,
             "url" => Self::Url,
             "data" => Self::Data,
             "variable" => Self::Variable,

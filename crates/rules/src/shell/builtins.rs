@@ -63,10 +63,13 @@ impl Shell<'_, '_> {
             [flag, folder] if flag.text.starts_with('-') => Value::guess(&folder.text),
             _ => Value::unknown(),
         };
-        // The shell resolves `..` by the path's text, before it follows any link.
+        // After a link, where `..` leads depends on how the shell came there.
         let mut folder = self.files.absolute(&self.scope.cwd, &target);
-        folder.text = normalize(&folder.text);
-        folder.guessed |= target.glob;
+        let plain = normalize(&folder.text);
+        folder.guessed |= target.glob
+            || (target.text.contains("..")
+                && self.files.resolve(&folder.text) != self.files.resolve(&plain));
+        folder.text = plain;
         self.enter(part, folder);
     }
 
@@ -74,7 +77,7 @@ impl Shell<'_, '_> {
     pub fn enter(&mut self, part: usize, mut folder: Value) {
         self.touch(part, &folder, Mode::List);
         // If the move fails, what follows runs where it was.
-        folder.guessed |= !std::path::Path::new(&folder.text).is_dir();
+        folder.guessed |= !std::path::Path::new(&format!("{}/.", folder.text)).is_dir();
         self.scope.move_to(folder);
     }
 

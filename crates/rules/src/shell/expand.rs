@@ -129,7 +129,8 @@ impl Shell<'_, '_> {
                 self.spend(
                     value.text.matches([' ', '\t', '\n']).count() * crate::limits::WORD_COST,
                 )?;
-                fields.push_split(&value);
+                let splits_otherwise = self.scope.get("IFS").is_some();
+                fields.push_split(&Value { guessed: value.guessed || splits_otherwise, ..value });
             }
         }
         Ok(())

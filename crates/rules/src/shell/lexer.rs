@@ -10,6 +10,7 @@ use brush_parser::{SourcePosition, SourceSpan, Token};
 
 use super::word::{Context, Piece};
 use crate::limits::{self, Limit};
+use crate::value::UNKNOWN;
 
 /// Longest first, so that the first match is the right one.
 const OPERATORS: &str = ";;& <<< <<- &>> && || ;; ;& |& << >> <& >& <> >| &> & | ; < > ( )";
@@ -54,6 +55,7 @@ impl<'s> Lexer<'s, '_> {
         let mut tokens: Vec<Token> = Vec::new();
         let mut documents = Vec::new();
         let (mut brackets, mut cases, mut starts_command) = (0_usize, 0_usize, true);
+        let mut bracket_count = 0;
         loop {
             self.skip_blanks()?;
             let start = self.at;
@@ -65,8 +67,11 @@ impl<'s> Lexer<'s, '_> {
                 return Ok(tokens);
             } else if self.eat("\n") {
                 tokens.push(self.operator("\n", start));
-                for document in documents.drain(..) {
-                    self.here_document(&document, in_substitution)?;
+                for (document, opened_in) in documents.drain(..) {
+                    if opened_in != bracket_count {
+                        self.doubt("a bracket between a here-document and its text");
+                    }
+                    self.here_document(&document, in_substitution || brackets > 0)?;
                 }
                 starts_command = true;
             } else if (starts_command || follows("for"))
@@ -96,10 +101,11 @@ impl<'s> Lexer<'s, '_> {
                     }
                     _ => {}
                 }
+                bracket_count += usize::from(matches!(operator, "(" | ")"));
                 starts_command = !operator.contains(['<', '>']);
                 if matches!(operator, "<<" | "<<-") {
                     tokens.push(self.operator("<<<", start));
-                    documents.push(self.here_tag(operator == "<<-")?);
+                    documents.push((self.here_tag(operator == "<<-")?, bracket_count));
                     tokens.push(self.stand_in("", Vec::new(), start));
                 } else {
                     tokens.push(self.operator(operator, start));
@@ -213,13 +219,21 @@ impl<'s> Lexer<'s, '_> {
         } else {
             vec![Piece::Quoted(self.source[start..end].into())]
         };
+        if document.strips_tabs && self.source[start..end].contains('\t') {
+            // The tabs are still there, so this is not quite the text that the shell passes on.
+            self.lexed.words[document.word].push(Piece::Quoted(format!("#{UNKNOWN}").into()));
+        }
         Ok(())
     }
 
     /// Skips to the next token, and counts it.
     fn skip_blanks(&mut self) -> Result<(), Limit> {
+        let (start, follows_bracket) = (self.at, self.source[..self.at].ends_with(')'));
         while self.eat(" ") || self.eat("\t") || self.eat("\\\n") {}
-        if self.rest().starts_with('#') {
+        // In `<(a)#b`, the word goes on.
+        if self.rest().starts_with('#')
+            && (!follows_bracket || self.source[start..self.at].contains([' ', '\t']))
+        {
             self.take_while(|char| char != '\n');
         }
         self.lexed.tokens += 1;

@@ -24,11 +24,14 @@ impl Scope {
         self.variables.get(name).map(Rc::as_ref)
     }
 
-    pub fn set(&mut self, name: &str, value: Value) {
-        if self.variables.len() < MOST_VARIABLES || self.variables.contains_key(name) {
+    /// False if there is no room to remember it.
+    pub fn set(&mut self, name: &str, value: Value) -> bool {
+        let has_room = self.variables.len() < MOST_VARIABLES || self.variables.contains_key(name);
+        if has_room {
             let value = if value.text.len() > LONGEST_VALUE { Value::unknown() } else { value };
             Rc::make_mut(&mut self.variables).insert(name.to_owned(), Rc::new(value));
         }
+        has_room
     }
 
     pub fn move_to(&mut self, folder: Value) {

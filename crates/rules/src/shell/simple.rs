@@ -59,10 +59,14 @@ impl Shell<'_, '_> {
 
         let before = self.scope.clone();
         let mut output = if words.is_empty() { Value::literal("") } else { self.run(&words)? };
+        // With no command at all, emptying the file is the point.
+        let bare = words.iter().all(|word| word.text == ":");
         for (part, file) in &written {
             if output.is_downloaded() {
                 self.downloaded(file);
-            } else if output == Value::literal("") && self.files.may_exist(&self.scope.cwd, file) {
+            } else if output == Value::literal("")
+                && (self.files.exists(&self.scope.cwd, file) || bare)
+            {
                 self.touch(*part, file, Mode::Empty);
             }
         }

@@ -136,7 +136,9 @@ impl Shell<'_, '_> {
         }
         // `A=1 command` sets A for that command alone.
         value.guessed |= exported || name == "_";
-        self.scope.set(name, value);
+        if !self.scope.set(name, value) {
+            self.parts[index].doubt();
+        }
         Ok(())
     }
 
