@@ -10,7 +10,7 @@ use crate::wildcard;
 /// Folder entries looked at for one tool call. Past this, aye has no opinion.
 pub const MOST_ENTRIES: usize = 2_000;
 /// No system opens a longer path.
-const LONGEST_PATH: usize = 4096;
+pub const LONGEST_PATH: usize = 4096;
 
 /// Removes `.` and `..` by the text alone.
 pub(crate) fn normalize(path: &str) -> String {

@@ -181,7 +181,9 @@ impl Files<'_> {
             |rest: &str| rest.starts_with(|char| !matches!(char, '*' | '?' | '[' | UNKNOWN));
         let is_temporary =
             TEMPORARY_FOLDERS.split(' ').any(|folder| below(folder, real).is_some_and(is_own_name));
-        (is_temporary && !is_kept) || matches!(name_of(&lower), "dist" | "coverage")
+        (is_temporary && !is_kept)
+            || matches!(name_of(&lower), "dist" | "coverage")
+            || (name_of(&lower) == "build" && below(&self.home, real) != Some("build"))
     }
 }
 

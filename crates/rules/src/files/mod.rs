@@ -99,12 +99,12 @@ impl<'p> Files<'p> {
             return;
         }
         let mut full = self.absolute(cwd, path);
-        if !full.is_certain() {
+        if !full.is_certain() || full.text.len() > disk::LONGEST_PATH {
             part.doubt();
         }
         let named = normalize(&full.text);
         self.assess(part, &named, path, mode);
-        if full.has_gaps() {
+        if full.has_gaps() || full.text.len() > disk::LONGEST_PATH {
             part.accesses.push(Access { mode, real: named.clone(), named, matched: true });
             return;
         }

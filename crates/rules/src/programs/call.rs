@@ -88,8 +88,9 @@ impl Call {
     fn flag_before_subcommand(&mut self, rest: &[Value]) -> Option<&mut Flag> {
         const LOOKAHEAD: usize = 8;
         let waits = self.flags.last().is_some_and(|flag| !flag.listed && flag.value.is_none());
-        let found =
-            waits && rest.iter().take(LOOKAHEAD).any(|word| self.child(&word.text).is_some());
+        let found = waits
+            && self.flags.len() <= LOOKAHEAD
+            && rest.iter().take(LOOKAHEAD).any(|word| self.child(&word.text).is_some());
         self.flags.last_mut().filter(|_| found)
     }
 

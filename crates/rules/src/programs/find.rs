@@ -38,7 +38,10 @@ impl Shell<'_, '_> {
         let mut words = expression.iter();
         while let Some(word) = words.next() {
             match word.text.as_str() {
-                "-delete" => found.iter().for_each(|files| self.touch(part, files, Mode::Delete)),
+                "-delete" => {
+                    found.iter().for_each(|files| self.touch(part, files, Mode::Delete));
+                    self.spend(0)?;
+                }
                 "-exec" | "-execdir" | "-ok" | "-okdir" => {
                     let rest = words.as_slice();
                     let ends = |index: &usize| {
@@ -96,12 +99,14 @@ fn found(folders: &[Value], expression: &[Value]) -> Vec<Value> {
     let mut names = Vec::new();
     for branch in tests.split(|word| matches!(word.text.as_str(), "-o" | "-or" | ",")) {
         let is_name = |index: &usize| {
-            let negated = branch[..*index]
-                .iter()
-                .rev()
-                .find(|word| word.text != "(")
-                .is_some_and(|word| listed("! -not", &word.text));
-            listed("-name -iname", &branch[*index].text) && !negated
+            let negated = || {
+                branch[..*index]
+                    .iter()
+                    .rev()
+                    .find(|word| word.text != "(")
+                    .is_some_and(|word| listed("! -not", &word.text))
+            };
+            listed("-name -iname", &branch[*index].text) && !negated()
         };
         let name = (0..branch.len()).find(is_name).and_then(|index| branch.get(index + 1));
         let is_pruned =

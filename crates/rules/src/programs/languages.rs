@@ -103,7 +103,8 @@ pub fn jq(filter: &str) -> Vec<Finding> {
     let is_call = |(start, name): (usize, &str)| {
         let (before, after) = (&filter[..start], &filter[start + name.len()..]);
         let is_field = before.ends_with(|char: char| char.is_alphanumeric() || "._".contains(char));
-        let is_string = before.ends_with('"') && after.starts_with('"');
+        let is_string = (before.ends_with('"') && after.starts_with('"'))
+            || (after.starts_with(':') && !before.ends_with('$') && name != "env");
         !is_field
             && !is_string
             && (name == "load" || !after.starts_with(|char: char| char.is_alphanumeric()))
@@ -150,7 +151,8 @@ pub fn code(code: &str) -> Vec<Finding> {
     let deletes = if calls("rmtree( rm_rf rm_r( remove_tree( removedirs( rmSync( .rm(") {
         Some(Mode::DeleteTree)
     } else {
-        calls("os.remove( unlink( unlinkSync( File.delete").then_some(Mode::Delete)
+        (calls("os.remove( unlinkSync( File.delete") || words(code).any(|word| word == "unlink"))
+            .then_some(Mode::Delete)
     };
     let runs = calls("system( popen( execSync( exec( subprocess.");
     let mut findings = Vec::new();

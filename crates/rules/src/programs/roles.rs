@@ -173,6 +173,7 @@ impl Shell<'_, '_> {
         language: Role,
         code: &Value,
     ) -> Result<(), Limit> {
+        self.spend(code.text.len())?;
         if !code.is_literal() {
             self.parts[part].doubt();
         }

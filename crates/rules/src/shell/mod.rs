@@ -72,6 +72,7 @@ pub(crate) fn analyse<'a>(command: &'a str, files: &Files) -> Result<Vec<Part<'a
         testing: false,
     };
     shell.script(command)?;
+    shell.spend(0)?;
     if shell.parts.is_empty() {
         shell.note(Effect::Other, "runs nothing")?;
     }
@@ -126,7 +127,10 @@ impl<'a> Shell<'a, '_> {
 
     /// Records that a part uses a file, named from the current folder.
     pub fn touch(&mut self, part: usize, path: &Value, mode: Mode) {
-        self.files.touch(&mut self.parts[part], &self.scope.cwd, path, mode);
+        // Once the budget is spent, the whole command is refused at the end.
+        if self.spend(self.scope.cwd.text.len() + path.text.len() + limits::WORD_COST).is_ok() {
+            self.files.touch(&mut self.parts[part], &self.scope.cwd, path, mode);
+        }
     }
 
     pub fn deeper<T>(

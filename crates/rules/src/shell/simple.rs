@@ -33,6 +33,10 @@ impl Shell<'_, '_> {
                 Item::AssignmentWord(assignment, word) if is_declaration(&words, assignment) => {
                     words.push(self.assigned(script, assignment, word)?);
                 }
+                // The lexer took it for a test, and dropped the operators after it.
+                Item::Word(word) if word.value == lexer::CONDITION => {
+                    self.not_understood("a misplaced [[")?
+                }
                 Item::Word(word) | Item::AssignmentWord(_, word) => {
                     words.extend(self.expand(script, &word.value)?)
                 }

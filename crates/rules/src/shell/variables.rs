@@ -1,5 +1,7 @@
 //! Reading and setting variables, and arithmetic, which does both.
 
+use std::collections::BTreeSet;
+
 use super::word::Piece;
 use super::{Output, Script, Shell, lexer};
 use crate::limits::Limit;
@@ -144,20 +146,15 @@ impl Shell<'_, '_> {
 
     /// Arithmetic evaluates the variables it names, and an index inside one can run a command.
     pub(super) fn arithmetic(&mut self, expression: &Value) -> Result<(), Limit> {
-        let names = expression
-            .text
-            .split(|char| !lexer::is_name_char(char))
-            .filter(|word| lexer::is_name(word));
-        let mut values = vec![expression];
-        let mut has_names = false;
-        for name in names {
-            has_names = true;
-            values.extend(self.scope.get(name));
-        }
-        values.dedup_by(|a, b| std::ptr::eq(*a, *b));
-        if values.iter().any(|value| value.text.contains(['[', '$', '`', '\'', '"', '\\', '#'])) {
+        let words = expression.text.split(|char| !lexer::is_name_char(char));
+        let names: BTreeSet<&str> = words.filter(|word| lexer::is_name(word)).collect();
+        let values = names.iter().filter_map(|name| self.scope.get(name)).chain([expression]);
+        if values
+            .into_iter()
+            .any(|value| value.text.contains(['[', '$', '`', '\'', '"', '\\', '#']))
+        {
             self.not_understood("arithmetic that can run a command")?;
-        } else if has_names || !expression.is_literal() {
+        } else if !names.is_empty() || !expression.is_literal() {
             self.note(Effect::Read, "")?.doubt();
         }
         Ok(())
