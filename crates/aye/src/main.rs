@@ -12,7 +12,7 @@ use aye_os::Home;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    ask, away, buddy, daemon, demo, devices, install, log, pair, run, setup, status, supervise,
+    ask, away, buddy, check, daemon, demo, devices, install, log, pair, rules, run, setup, status, supervise,
     trust, watchdog,
 };
 
@@ -70,6 +70,12 @@ enum Command {
     /// Let a project's .claude-code-supervisor.yml name the commands that it names now
     #[command(after_help = "Examples:\n  aye trust\n  aye trust --revoke ~/src/app")]
     Trust(trust::Options),
+    /// Explain what the rules say of a command, without running it
+    #[command(after_help = check::HELP)]
+    Check(check::Options),
+    /// Show, change, import or suggest rules
+    #[command(after_help = rules::HELP)]
+    Rules(rules::Options),
     /// Say that you are leaving, so that subagents' prompts wait for a device at once
     #[command(after_help = "Example:\n  aye away")]
     Away,
@@ -124,6 +130,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Devices(format) => devices::list(home, format),
         Command::Revoke(options) => devices::revoke(home, &options),
         Command::Log(options) => log::run(home, options),
+        Command::Check(options) => check::run(home, &options),
+        Command::Rules(options) => rules::run(home, options),
         Command::Away => away::run(home, true),
         Command::Back => away::run(home, false),
         Command::Install(options) => install::install(home, &options),

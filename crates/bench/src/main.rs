@@ -8,6 +8,7 @@ mod idle;
 mod load;
 mod measure;
 mod page;
+mod rules;
 mod terminal;
 mod triage;
 
@@ -17,6 +18,7 @@ use aye_testkit::Sandbox;
 
 const BENCHMARKS: &[(&str, fn())] = &[
     ("approval", approval::run),
+    ("rules", rules::run),
     ("terminal", terminal::run),
     ("page", page::run),
     ("triage", triage::run),

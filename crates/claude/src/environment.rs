@@ -43,6 +43,18 @@ impl Environment {
         self.project.as_deref().unwrap_or(Path::new(payload.cwd()))
     }
 
+    /// Whether the session was started with rules or settings that no file of ours shows. Only Linux can tell.
+    pub fn has_rules_in_flags(&self) -> bool {
+        let flags = self
+            .pid
+            .and_then(|pid| std::fs::read(format!("/proc/{pid}/cmdline")).ok())
+            .unwrap_or_default();
+        let starts = [&b"--disallowed"[..], b"--settings", b"--managed-settings"];
+        flags
+            .split(|byte| *byte == 0)
+            .any(|flag| starts.iter().any(|start| flag.starts_with(start)))
+    }
+
     pub fn origin(&self, payload: &Payload) -> Origin {
         let folder = self.project(payload);
         let name = folder.file_name().unwrap_or(folder.as_os_str());

@@ -1,7 +1,7 @@
 //! What a hook prints. It is built from the hook's own payload and a typed answer, so neither a
 //! device nor the daemon can change the command or add a rule.
 
-use aye_core::{Answer, Choice};
+use aye_core::{Answer, Choice, Verdict};
 use serde_json::{Map, Value, json};
 
 use crate::payload::{PLAN_TOOL, Payload, QUESTION_TOOL, list, text};
@@ -67,4 +67,20 @@ impl Payload {
 /// Output that Claude Code shows to the user and does not send to the model.
 pub fn message_for_user(message: &str) -> String {
     json!({"systemMessage": message}).to_string()
+}
+
+/// The reply to a PreToolUse, with an optional message for the user. `None` if there is nothing to say.
+pub fn verdict_reply(verdict: Verdict, reason: &str, message: Option<&str>) -> Option<String> {
+    if verdict == Verdict::None {
+        return message.map(message_for_user);
+    }
+    let mut reply = json!({"hookSpecificOutput": {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": verdict.name(),
+        "permissionDecisionReason": reason,
+    }});
+    if let Some(message) = message {
+        reply["systemMessage"] = message.into();
+    }
+    Some(reply.to_string())
 }

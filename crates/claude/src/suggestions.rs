@@ -27,6 +27,12 @@ impl Suggestion<'_> {
 }
 
 impl Payload {
+    /// Offers these rules of aye's own in place of Claude Code's, which would not stop aye from asking again.
+    pub fn offer_instead(&mut self, rules: &[String]) {
+        let rules: Vec<Value> = rules.iter().map(|rule| json!({"toolName": rule})).collect();
+        self.permission_suggestions = json!([{"type": "addRules", "rules": rules, "behavior": "allow", "destination": "aye"}]);
+    }
+
     pub(crate) fn suggestions(&self) -> Vec<Suggestion<'_>> {
         let updates = list(&self.permission_suggestions).iter();
         let allowing = updates.filter(|it| it["type"] == "addRules" && it["behavior"] == "allow");

@@ -4,6 +4,8 @@
 
 mod daemon;
 mod parking;
+mod guard;
+pub mod rules;
 mod waiting;
 pub mod wire;
 
@@ -11,14 +13,18 @@ use std::io::{self, Read, Write};
 use std::time::Duration;
 
 use aye_claude::{Environment, MAX_PAYLOAD, Payload};
-use aye_core::{Ask, Origin, Seat, Signal, Wait};
+use aye_core::{Answer, Ask, Origin, Seat, Signal, Wait};
 
 pub use self::daemon::{Daemon, retry_until};
 pub use self::parking::{own_variables, park};
+use self::guard::Prompt;
 pub use self::waiting::Delivery;
 
 /// Most payloads fit, which spares them a growing buffer's extra reads.
 const USUAL_PAYLOAD: usize = 8 * 1024;
+/// Well within the installed timeout, since a hook that times out lets the tool run.
+const LONGEST_WAIT: Duration =
+    Duration::from_secs(aye_claude::settings::WAITING_TIMEOUT as u64 / 2);
 
 /// Handles the event on standard input. The result is only for `?`: there is nobody to tell.
 pub fn run() -> Option<()> {
@@ -26,39 +32,63 @@ pub fn run() -> Option<()> {
     let environment = Environment::of_this_process();
     let origin = environment.origin(&payload);
     let daemon = Daemon::from_env().ok()?;
-    if payload.event() == "PermissionRequest" {
-        return permission_request(&daemon, origin, &payload);
+    let event = Event { daemon, environment, origin, payload };
+    if event.payload.event() == "PermissionRequest" {
+        return event.permission_request();
     }
-    match payload.signal()? {
-        Signal::Started => {
-            let code = daemon.announce(origin)?;
-            let message = format!("aye: pairing code for this session: {code}");
-            print(&aye_claude::message_for_user(&message))
-        }
-        signal => daemon.report(origin, vec![signal]),
+    match event.payload.signal()? {
+        Signal::Started => event.session_start(),
+        proposed @ Signal::CallProposed { .. } => event.before_tool(proposed),
+        signal => event.daemon.report(event.origin, vec![signal]),
     }
 }
 
-fn permission_request(daemon: &Daemon, origin: Origin, payload: &Payload) -> Option<()> {
-    let call = payload.call();
-    let limit = headless_wait().filter(|_| origin.seat == Seat::Headless);
-    let wait = match (origin.seat, limit, &call.agent) {
-        (Seat::Headless | Seat::Script, None, _) => Wait::Never,
-        (Seat::Headless | Seat::Script, Some(_), _) => Wait::Limited,
-        (Seat::Terminal, _, Some(_)) => Wait::HidingDialog,
-        (Seat::Terminal, _, None) => Wait::BesideDialog,
-    };
-    let ask = Ask { call, card: payload.card(), wait, waited_ms: 0, earlier: None };
-    let (answer, delivery) = daemon.ask(origin, ask, limit)?;
-    print(&payload.permission_reply(&answer)?)?;
-    delivery.confirm();
-    Some(())
+/// One run of the hook.
+struct Event {
+    daemon: Daemon,
+    environment: Environment,
+    origin: Origin,
+    payload: Payload,
 }
 
-/// How long a run without a terminal waits for a device.
-fn headless_wait() -> Option<Duration> {
-    let seconds: f64 = std::env::var("AYE_WAIT").ok()?.trim().parse().ok()?;
-    Duration::try_from_secs_f64(seconds).ok().filter(|wait| !wait.is_zero())
+impl Event {
+    fn session_start(self) -> Option<()> {
+        let problem = self.places().and_then(|places| rules::warning(&rules::load(&places)));
+        let code = self.daemon.announce(self.origin);
+        let code = code.map(|code| format!("aye: pairing code for this session: {code}"));
+        let lines: Vec<String> = code.into_iter().chain(problem).collect();
+        (!lines.is_empty()).then(|| print(&aye_claude::message_for_user(&lines.join("\n"))))?
+    }
+
+    fn permission_request(mut self) -> Option<()> {
+        let prompt = self.prompt();
+        let (answer, delivery) = self.ask(&prompt)?;
+        print(&self.payload.permission_reply(&answer)?)?;
+        delivery.confirm();
+        Some(())
+    }
+
+    /// Puts a prompt to the devices. If the answer saves rules of aye's own, that is done here.
+    fn ask(&self, prompt: &Prompt) -> Option<(Answer, Delivery)> {
+        let (call, seat) = (self.payload.call(), self.origin.seat);
+        let limit = self.headless_wait();
+        let wait = match (seat, limit, &call.agent) {
+            (Seat::Headless | Seat::Script, None, _) => Wait::Never,
+            (Seat::Headless | Seat::Script, Some(_), _) => Wait::Limited,
+            (Seat::Terminal, _, Some(_)) => Wait::HidingDialog,
+            (Seat::Terminal, _, None) => Wait::BesideDialog,
+        };
+        let ask = Ask { call, card: prompt.card.clone(), wait, waited_ms: 0, earlier: None };
+        let (answer, delivery) = self.daemon.ask(self.origin.clone(), ask, limit)?;
+        Some((self.save_always(prompt, answer), delivery))
+    }
+
+    /// How long a run without a terminal waits for a device.
+    fn headless_wait(&self) -> Option<Duration> {
+        let seconds: f64 = std::env::var("AYE_WAIT").ok()?.trim().parse().ok()?;
+        let waits = |wait: &Duration| !wait.is_zero() && self.origin.seat == Seat::Headless;
+        Some(Duration::try_from_secs_f64(seconds).ok().filter(waits)?.min(LONGEST_WAIT))
+    }
 }
 
 fn read_input() -> Option<Vec<u8>> {
@@ -68,7 +98,7 @@ fn read_input() -> Option<Vec<u8>> {
     if bytes.len() > MAX_PAYLOAD {
         // Leaving the rest unread would break Claude Code's pipe.
         let _ = io::copy(&mut input.take(16 * MAX_PAYLOAD as u64), &mut io::sink());
-        return None;
+        return guard::oversized(&bytes).and(None);
     }
     Some(bytes)
 }

@@ -25,7 +25,7 @@ pub use policy::{
 };
 pub use programs::table;
 
-/// Where things are for one session. Every path is absolute.
+/// Where things are for one session. Nothing is allowed unless `project` and `cwd` are absolute.
 #[derive(Clone, Debug)]
 pub struct Places {
     pub home: PathBuf,

@@ -3,6 +3,7 @@
 pub mod ask;
 pub mod away;
 pub mod buddy;
+pub mod check;
 pub mod daemon;
 pub mod demo;
 pub mod devices;
@@ -11,6 +12,7 @@ pub mod log;
 pub mod pair;
 pub mod pair_web;
 pub mod run;
+pub mod rules;
 pub mod setup;
 pub mod status;
 pub mod supervise;

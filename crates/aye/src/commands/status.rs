@@ -3,13 +3,22 @@ use std::process::ExitCode;
 use aye_core::Presence;
 use aye_daemon::Client;
 use aye_os::Home;
+use aye_rules::Policy;
 use serde_json::json;
 
 use crate::installs::files_with_hooks;
 use crate::output::{self, BOLD, Format, WARNING, count, say};
 
 pub fn run(home: &Home, format: Format) -> anyhow::Result<ExitCode> {
-    let status = Client::new(home).status();
+    let mut status = Client::new(home).status();
+    // Rules are read afresh for each call, so the daemon does not know of their mistakes.
+    if let Ok(status) = &mut status {
+        for problem in Policy::load(&super::rules::here(home)?).problems {
+            if !status.problems.iter().any(|known| known.contains(&problem.to_string())) {
+                status.problems.push(problem.to_string());
+            }
+        }
+    }
     let hooks = files_with_hooks(home)?;
     if format.json {
         let mut report = status

@@ -15,6 +15,8 @@ mod page;
 mod real_cli;
 #[cfg(unix)]
 mod supervisor;
+mod rules;
+mod rules_real_cli;
 mod tcp;
 mod watch;
 

@@ -13,7 +13,7 @@ pub use self::splice::{Document, Step, SyntaxError};
 use crate::payload::{list, text};
 
 /// Seconds. Claude Code's default of ten minutes would end a prompt that waits overnight.
-const WAITING_TIMEOUT: u32 = 30 * 24 * 60 * 60;
+pub const WAITING_TIMEOUT: u32 = 30 * 24 * 60 * 60;
 
 /// Other bridges, and what gives their hooks away.
 const OTHER_BRIDGES: [(&str, &[&str]); 2] = [

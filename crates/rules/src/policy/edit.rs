@@ -33,7 +33,7 @@ pub fn add_rules(
     })
 }
 
-/// Removes a rule from every list. The text is unchanged if the rule is in none.
+/// Removes a rule from every list.
 pub fn remove_rule(text: &str, project: Option<&str>, rule: &str) -> Result<String, String> {
     let mut found = false;
     let edited = edit(text, project, |section| {
@@ -46,7 +46,8 @@ pub fn remove_rule(text: &str, project: Option<&str>, rule: &str) -> Result<Stri
         }
         Some(())
     })?;
-    Ok(if found { edited } else { text.to_owned() })
+    let scope = if project.is_some() { "this project" } else { "every project" };
+    if found { Ok(edited) } else { Err(format!("there is no rule \"{rule}\" for {scope}")) }
 }
 
 pub fn set_guard(text: &str, project: Option<&str>, guard: Guard) -> Result<String, String> {

@@ -80,6 +80,11 @@ impl<'p> Policy<'p> {
         self.settings.guard.unwrap_or_default()
     }
 
+    /// The groups that are turned on.
+    pub fn groups(&self) -> impl Iterator<Item = &str> {
+        self.settings.groups.iter().map(|group| group.0)
+    }
+
     /// The rules in force, each with its advice.
     pub fn rules(&self, list: List) -> impl Iterator<Item = (&str, Option<&str>)> {
         let rules = self.settings.rules.iter().filter(move |rule| rule.list == list);

@@ -8,6 +8,10 @@ use toml::de::{DeTable, DeValue};
 use super::rule::Rule;
 use crate::part::Effect;
 
+/// Each group's name, and what it allows.
+const GROUPS: [(&str, Effect); 2] =
+    [("network-reads", Effect::NetworkRead), ("test-runners", Effect::Test)];
+
 /// What is asked about. Each level includes those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Guard {
@@ -22,6 +26,10 @@ pub enum Guard {
 impl Guard {
     pub const ALL: [Self; 5] =
         [Self::Off, Self::Destructive, Self::Risky, Self::Writes, Self::Strict];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|guard| guard.name() == name)
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -65,8 +73,7 @@ pub struct UserRule {
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub guard: Option<Guard>,
-    /// What the groups that are turned on allow.
-    pub groups: Vec<Effect>,
+    pub groups: Vec<(&'static str, Effect)>,
     pub rules: Vec<UserRule>,
 }
 
@@ -144,8 +151,7 @@ impl Reader<'_> {
                     settings.rules.push(self.rule(list, rule)?);
                 }
             } else if name == "guard" {
-                let level = self.string(value)?;
-                let guard = Guard::ALL.into_iter().find(|guard| guard.name() == level);
+                let guard = Guard::named(self.string(value)?);
                 let unknown = || {
                     self.mistake(
                         value.span(),
@@ -155,16 +161,13 @@ impl Reader<'_> {
                 settings.guard = Some(guard.ok_or_else(unknown)?);
             } else if name == "groups" {
                 for group in self.list(value)? {
-                    settings.groups.push(match self.string(group)? {
-                        "network-reads" => Effect::NetworkRead,
-                        "test-runners" => Effect::Test,
-                        _ => {
-                            return Err(self.mistake(
-                                group.span(),
-                                "the groups are network-reads and test-runners",
-                            ));
-                        }
-                    });
+                    let name = self.string(group)?;
+                    let unknown = || {
+                        self.mistake(group.span(), "the groups are network-reads and test-runners")
+                    };
+                    settings.groups.push(
+                        GROUPS.into_iter().find(|group| group.0 == name).ok_or_else(unknown)?,
+                    );
                 }
             } else if !(is_top && name == "projects") {
                 let known = "guard, groups, allow, ask, deny and projects";

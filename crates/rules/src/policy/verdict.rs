@@ -212,15 +212,10 @@ impl Policy<'_> {
     }
 
     fn built_in(&self, part: &Part, files: &Files) -> Result<String, String> {
-        let by = match part.effect {
-            Effect::Read => "only reads, inside the project",
-            Effect::NetworkRead if self.settings.groups.contains(&part.effect) => {
-                "allowed by the group network-reads"
-            }
-            Effect::Test if self.settings.groups.contains(&part.effect) => {
-                "allowed by the group test-runners"
-            }
-            _ => return Err(part.reason.clone()),
+        let by = match self.settings.groups.iter().find(|group| group.1 == part.effect) {
+            Some((name, _)) => format!("allowed by the group {name}"),
+            None if part.effect == Effect::Read => "only reads, inside the project".to_owned(),
+            None => return Err(part.reason.clone()),
         };
         let is_readable = |access: &Access| {
             let covers = |(_, rule): (_, Rule)| matches!(rule, Rule::Read(pattern) if surely_covers(pattern, access, files));
@@ -235,7 +230,7 @@ impl Policy<'_> {
         {
             Err(format!("{}, with a file or a value that is not known", part.reason))
         } else {
-            Ok(by.to_owned())
+            Ok(by)
         }
     }
 
@@ -243,6 +238,8 @@ impl Policy<'_> {
     fn objection(&self, request: Request, parts: &[Part], files: &Files) -> Option<String> {
         if let Some(problem) = self.problems.first() {
             return Some(format!("no rule allows anything until this is fixed: {problem}"));
+        } else if !(self.places.project.is_absolute() && self.places.cwd.is_absolute()) {
+            return Some("the project's folder is not known".to_owned());
         } else if !matches!(request.mode, "default" | "acceptEdits") {
             return Some("rules allow only in the default and acceptEdits modes".to_owned());
         }

@@ -8,8 +8,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use aye_rules::Class;
 use aye_rules::table::{Entry, FIND_FLAGS};
+use aye_rules::{Class, Verdict};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
@@ -18,8 +18,8 @@ use crate::world::{World, cases};
 
 const NOBODY: u32 = 65534;
 const PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
-/// Each flag is run with the first three of these that leave it read-only. A program that writes its last operand
-/// shows itself on `b.txt` or `new`.
+/// Each flag is run with the first of these that leaves it read-only, and with more where that earns an allow. A program
+/// that writes its last operand shows itself on `b.txt` or `new`.
 const OPERANDS: [&str; 8] = ["a.txt b.txt", "p a.txt new", "a.txt", "", "ls", "1 ls", "+%s", "."];
 
 #[test]
@@ -105,14 +105,15 @@ fn generate(
 
     for flag in [String::new()].into_iter().chain(spell("flags")).chain(shared.clone()) {
         for start in [start].into_iter().chain(enabled.as_deref()) {
-            lines.extend(
-                OPERANDS
-                    .iter()
-                    .map(|operands| format!("{start} {flag} {operands}"))
-                    .filter(reads)
-                    .take(3),
-            );
-            lines.extend(Some(format!("{start} a.txt {flag}")).filter(reads));
+            let before = OPERANDS.iter().map(|operands| format!("{start} {flag} {operands}"));
+            let mut found = [format!("{start} a.txt {flag}")]
+                .into_iter()
+                .chain(before)
+                .filter(reads)
+                .peekable();
+            let is_allowed =
+                found.peek().is_some_and(|line| world.bash(line).verdict == Verdict::Allow);
+            lines.extend(found.take(if is_allowed { 3 } else { 1 }));
         }
     }
     for child in entry.children() {
@@ -195,15 +196,11 @@ struct Sandbox {
 impl Sandbox {
     fn new(world: &World) -> Self {
         let home = world.places.home.clone();
-        let is_root = fs::metadata(&home).unwrap().uid() == 0;
+        // Only the machine's own root can give the files away. Anyone else is unprivileged already.
+        let mut chown = Command::new("chown");
+        chown.args(["-R", &format!("{NOBODY}:{NOBODY}")]).arg(home.parent().unwrap());
+        let is_root = chown.output().unwrap().status.success();
         let sandbox = Self { pristine: home.with_file_name("pristine"), home, is_root };
-        if is_root {
-            succeed(
-                Command::new("chown")
-                    .args(["-R", &format!("{NOBODY}:{NOBODY}")])
-                    .arg(sandbox.home.parent().unwrap()),
-            );
-        }
         let commit = "git -c user.name=a -c user.email=a@example.com commit -qam";
         let steps = [
             "git init -q -b main",
@@ -250,17 +247,19 @@ impl Sandbox {
     /// Each line has a time limit, since some never end, as `tail -f` does not.
     fn run(&self, lines: &[String], seconds: &str) {
         let mut command = Command::new("unshare");
+        command.args((!self.is_root).then_some("--map-root-user"));
         command.args(["--net", "--pid", "--ipc", "--uts", "--fork", "--mount-proc"]);
-        if self.is_root {
-            command.args([
-                "setpriv",
-                "--clear-groups",
-                &format!("--reuid={NOBODY}"),
-                &format!("--regid={NOBODY}"),
-            ]);
-        } else {
-            command.arg("--map-current-user");
-        }
+        let unprivileged = match self.is_root {
+            true => format!("setpriv --clear-groups --reuid={NOBODY} --regid={NOBODY}"),
+            false => format!("unshare --map-user={NOBODY} --map-group={NOBODY}"),
+        };
+        // An empty /run keeps clients such as docker and tmux from this machine's sockets.
+        command.args([
+            "sh",
+            "-c",
+            &format!(r#"mount -t tmpfs none /run && exec {unprivileged} "$@""#),
+            "sh",
+        ]);
         let each = format!(
             r#"for line; do timeout -s KILL {seconds} bash -c "$line" 2>&1 | head -c 99999; done; true"#
         );
@@ -268,7 +267,12 @@ impl Sandbox {
             .args(["setsid", "--wait", "bash", "-c", &each, "bash"])
             .args(lines)
             .current_dir(self.home.join("project"));
-        command.env_clear().env("PATH", PATH).env("HOME", &self.home).env("LANG", "C.UTF-8");
+        command
+            .env_clear()
+            .env("PATH", PATH)
+            .env("HOME", &self.home)
+            .env("LANG", "C.UTF-8")
+            .env("TMUX_TMPDIR", "/run");
         succeed(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
     }
 }
