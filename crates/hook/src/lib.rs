@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use aye_claude::{Environment, MAX_PAYLOAD, Payload};
 use aye_core::{Answer, Ask, Origin, Seat, Signal, Wait};
+use aye_rules::Policy;
 
 pub use self::daemon::{Daemon, retry_until};
 pub use self::parking::{own_variables, park};
@@ -53,7 +54,7 @@ struct Event {
 
 impl Event {
     fn session_start(self) -> Option<()> {
-        let problem = self.places().and_then(|places| rules::warning(&rules::load(&places)));
+        let problem = self.places().and_then(|places| rules::warning(&Policy::load(&places)));
         let code = self.daemon.announce(self.origin);
         let code = code.map(|code| format!("aye: pairing code for this session: {code}"));
         let lines: Vec<String> = code.into_iter().chain(problem).collect();

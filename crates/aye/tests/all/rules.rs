@@ -145,11 +145,11 @@ fn hostile_commands_are_asked_about_within_a_cap_on_memory_and_time() {
 fn check_explains_each_part_and_keeps_its_text_harmless() {
     let explained = sandbox().aye(&["check", "ls \x1b[2J && git push | cat ../a"]);
     let expected = [
-        "none (risky): pushes",
+        "none (risky): pushes this branch",
         "  read_only    ls <ESC>[2J",
         "               only reads, inside the project",
         "  routine      git push",
-        "               pushes",
+        "               pushes this branch",
         "  read_only    cat ../a",
         "               reads ~/a, outside the project",
     ];

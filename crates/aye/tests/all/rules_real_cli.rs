@@ -25,7 +25,15 @@ fn permit(claude: &Claude, permissions: &Value) {
 /// Runs `claude -p` through these commands.
 fn print(claude: &Claude, mode: &str, commands: &[&str]) {
     claude.api.extend("", commands.iter().map(|command| run(command)).chain([say("All done.")]));
-    assert_eq!(claude.print(mode, &[]).wait(), Some(0));
+    let mut run = claude.print(mode, &[]);
+    // The scripted API has no check for auto mode, and the CLI fails a run that needed one.
+    assert_eq!(
+        run.wait(),
+        Some(i32::from(mode == "auto")),
+        "{mode}: {}{}",
+        run.stdout(),
+        run.stderr()
+    );
 }
 
 fn delete_src() -> [Turn; 2] {

@@ -35,6 +35,7 @@ const CLAUDE_PLACES: &str =
     ".claude/settings.json .claude/settings.local.json .claude/hooks .claude/plugins
     .claude/sessions .claude.json .mcp.json managed-settings.json managed-settings.d";
 const AYE_PLACES: &str = ".config/aye .local/share/aye .aye.toml bin/aye bin/aye-hook";
+const AYE_FILES: &str = "config.toml aye.db* *.sock spool.jsonl last-good*";
 const SYSTEM: &str = "/etc/* /private/etc/* /boot/* /bin/* /sbin/* /lib/* /usr/bin/* /usr/sbin/* /usr/lib/* /system/*
     /sys/* /proc/* /dev/sd* /dev/hd* /dev/vd* /dev/xvd* /dev/nvme* /dev/mmcblk* /dev/disk* /dev/rdisk* /dev/mapper/*
     /dev/md* /dev/mem ?:/windows/*";
@@ -88,8 +89,23 @@ impl Files<'_> {
         };
         let in_folder = |folder: &str| below(&folder.to_lowercase(), &lower).is_some();
 
-        let is_ayes =
-            in_folder(&self.aye_config) || in_folder(&self.aye_data) || passes(&lower, AYE_PLACES);
+        // `AYE_HOME` can be a folder that holds the project too.
+        let in_own_folder = |folder: &str| {
+            let is_own =
+                |rest: &str| below(folder, &self.project).is_none() || listed(AYE_FILES, rest);
+            below(&folder.to_lowercase(), &lower).is_some_and(is_own)
+        };
+        // Settings are often links into a repository of dotfiles.
+        let is_linked_from = |folder: &str, name: &str| {
+            mode.changes()
+                && lower.rsplit('.').next() == name.rsplit('.').next()
+                && disk::resolve(&format!("{folder}/{name}")) == path
+        };
+
+        let is_ayes = in_own_folder(&self.aye_config)
+            || in_own_folder(&self.aye_data)
+            || passes(&lower, AYE_PLACES)
+            || is_linked_from(&self.aye_config, "config.toml");
         // The data folder holds device tokens, so reading it is a control too; a project's file and the programs are public.
         let is_public = lower.ends_with("/.aye.toml") || lower.contains("/bin/aye");
         if (is_ayes && (mode.changes() || mode == Mode::Pass || !is_public))
@@ -108,7 +124,11 @@ impl Files<'_> {
             let name = name_of(&lower);
             let is_claudes =
                 name.starts_with("settings") && in_folder(&self.claude) || name == ".claude";
-            if is_claudes || passes(&lower, CLAUDE_PLACES) || takes(&self.claude) {
+            if is_claudes
+                || is_linked_from(&self.claude, "settings.json")
+                || passes(&lower, CLAUDE_PLACES)
+                || takes(&self.claude)
+            {
                 raise(Effect::Destructive, "where Claude Code keeps its settings");
             } else if listed(START_UP_NAMES, name) || passes(&lower, START_UP_PLACES) {
                 raise(Effect::Destructive, "which runs at start-up");
@@ -157,7 +177,7 @@ impl Files<'_> {
 
     pub(super) fn may_be_secret(&self, path: &str) -> bool {
         let lower = path.to_lowercase();
-        self.is_secret(path) || is_perhaps_secret(&lower) || below(&self.aye_data, path).is_some()
+        self.is_secret(path) || is_perhaps_secret(&lower) || name_of(&lower).starts_with("aye.db")
     }
 
     pub(super) fn is_disposable(&self, real: &str) -> bool {

@@ -254,6 +254,9 @@ impl Policy<'_> {
         let searches = accesses().any(|access| {
             access.mode == Mode::Search && std::path::Path::new(&access.real).is_dir()
         });
+        if searches && request.tool == "Grep" {
+            return Some("Claude Code decides which files a search may read".to_owned());
+        }
         for (written, rule) in self.parsed(List::Deny).chain(self.parsed(List::Ask)) {
             if matches!(rule, Rule::Read(pattern) if searches || below.iter().any(|path| may_cover(pattern, path, files)))
             {

@@ -276,7 +276,7 @@ impl Shell<'_, '_> {
                 Some(Value::guess(DOWNLOADED))
             }
             ("printf", [text] | [_, text]) => Some(Value::guess(text.text.replace("\\n", "\n"))),
-            ("which" | "command", [name]) => Some(Value::guess(&name.text)),
+            ("which" | "command" | "pgrep" | "pidof", [name]) => Some(Value::guess(&name.text)),
             ("mktemp", _) => Some(Value::guess("/tmp/tmp.mktemp")),
             ("git", []) if has_flag("--show-toplevel") => Some(Value::guess(&self.files.project)),
             ("sort" | "uniq" | "head" | "tail" | "grep", _) => {

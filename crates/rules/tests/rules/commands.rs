@@ -116,6 +116,18 @@ fn links_are_followed() {
     world.expect(Verdict::Allow, &["cat same", "cat up/project/a.txt"]);
 }
 
+#[cfg(unix)]
+#[test]
+fn ayes_settings_are_protected_wherever_they_really_are() {
+    let mut world = World::new();
+    world.places.config = world.places.home.join("config.toml");
+    world.places.data = world.places.home.clone();
+    world.write("dotfiles/aye.toml", "");
+    std::os::unix::fs::symlink("project/dotfiles/aye.toml", &world.places.config).unwrap();
+    world.expect(Verdict::Ask, &["tee dotfiles/aye.toml", "cat ../aye.db"]);
+    world.expect(Verdict::Allow, &["cat a.txt", "grep -r x src"]);
+}
+
 #[test]
 fn file_tools_are_judged_by_their_paths() {
     let world = World::new();
