@@ -3,53 +3,56 @@
 use super::{Files, Mode, below, can_hold, disk};
 use crate::part::{Effect, Part};
 use crate::value::UNKNOWN;
-use crate::wildcard::{self, listed};
+use crate::wildcard::{self, among, words};
 
-const SECRET_NAMES: &str = ".env .env.* .env-* .env_* *.env .envrc .dev.vars .netrc _netrc .pgpass .my.cnf .mylogin.cnf
+const SECRET_NAMES: &[&str] = words!(".env .env.* .env-* .env_* *.env .envrc .dev.vars .netrc _netrc .pgpass .my.cnf .mylogin.cnf
     .git-credentials .pypirc .htpasswd .vault-token .vault_pass* .s3cfg .boto .dockercfg .secret .secrets .authinfo*
     id_rsa* id_dsa* id_ecdsa* id_ed25519* ssh_host_*_key *.pem *.key *.p12 *.pfx *.p8 *.ppk *.jks *.keystore *.kdbx
     *.keychain* *.ovpn credentials *credentials.json credentials.y*ml credentials.toml credentials.db credentials.csv
     credentials.tfrc.json secret.json secrets.json secret.y*ml secrets.y*ml secrets.toml secret.txt secrets.txt
     client_secret*.json service?account*.json *.tfstate *.tfstate.backup kubeconfig *.kubeconfig wallet.dat
-    .*_history .zhistory logins.json key4.db cookies.sqlite login?data";
+    .*_history .zhistory logins.json key4.db cookies.sqlite login?data");
 /// Samples and public halves of the above.
-const PUBLIC_NAMES: &str = "*example* *sample* *template* *.tmpl *.tpl *.dist *.defaults *.schema *.pub *.md *.ts *.js
-    *.py *.go *.rs *public*.pem *pub.pem *cert*.pem *chain.pem ca.pem *public.key known_hosts* authorized_keys*";
+const PUBLIC_NAMES: &[&str] = words!("*example* *sample* *template* *.tmpl *.tpl *.dist *.defaults *.schema *.pub *.md *.ts *.js
+    *.py *.go *.rs *public*.pem *pub.pem *cert*.pem *chain.pem ca.pem *public.key known_hosts* authorized_keys*");
 /// Folders and files, wherever they stand in a path.
-const SECRET_PLACES: &str = ".ssh .gnupg .aws .azure .password-store .secrets .kube/config .docker/config.json
+const SECRET_PLACES: &[&str] = words!(".ssh .gnupg .aws .azure .password-store .secrets .kube/config .docker/config.json
     .config/gcloud .config/gh/hosts.yml .config/hub .config/op .config/rclone .config/doctl .config/sops
     .config/github-copilot .codex/auth.json .gemini/oauth_creds.json .local/share/keyrings library/keychains
     .m2/settings.xml .composer/auth.json .wrangler/config etc/shadow etc/gshadow etc/master.passwd etc/ssl/private
-    run/secrets";
+    run/secrets");
 /// Secret in the home folder, and often harmless in a project.
-const SECRET_AT_HOME: &str = ".npmrc .yarnrc.yml .claude.json gradle.properties";
-const PERHAPS_SECRET: &str = "*.tfvars auth.json token token.json *.token wp-config.php";
+const SECRET_AT_HOME: &[&str] = words!(".npmrc .yarnrc.yml .claude.json gradle.properties");
+const PERHAPS_SECRET: &[&str] = words!("*.tfvars auth.json token token.json *.token wp-config.php");
 
-const START_UP_NAMES: &str = ".bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv
-    .zprofile .zlogin .zlogout .kshrc .cshrc .tcshrc .xprofile .xinitrc .pam_environment *powershell_profile.ps1";
-const START_UP_PLACES: &str = ".config/fish .config/autostart .config/systemd .config/environment.d
-    library/launchagents library/launchdaemons var/spool/cron";
-const GIT_PLACES: &str =
-    ".git/hooks .git/config .git/objects .git/refs .git/head .gitconfig .config/git";
-const CLAUDE_PLACES: &str =
+const START_UP_NAMES: &[&str] = words!(".bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv
+    .zprofile .zlogin .zlogout .kshrc .cshrc .tcshrc .xprofile .xinitrc .pam_environment *powershell_profile.ps1");
+const START_UP_PLACES: &[&str] = words!(
+    ".config/fish .config/autostart .config/systemd .config/environment.d
+    library/launchagents library/launchdaemons var/spool/cron"
+);
+const GIT_PLACES: &[&str] =
+    words!(".git/hooks .git/config .git/objects .git/refs .git/head .gitconfig .config/git");
+const CLAUDE_PLACES: &[&str] = words!(
     ".claude/settings.json .claude/settings.local.json .claude/hooks .claude/plugins
-    .claude/sessions .claude.json .mcp.json managed-settings.json managed-settings.d";
-const AYE_PLACES: &str = ".config/aye .local/share/aye .aye.toml bin/aye bin/aye-hook";
-const AYE_FILES: &str = "config.toml aye.db* *.sock spool.jsonl last-good*";
-const SYSTEM: &str = "/etc/* /private/etc/* /boot/* /bin/* /sbin/* /lib/* /usr/bin/* /usr/sbin/* /usr/lib/* /system/*
+    .claude/sessions .claude.json .mcp.json managed-settings.json managed-settings.d"
+);
+const AYE_PLACES: &[&str] = words!(".config/aye .local/share/aye .aye.toml bin/aye bin/aye-hook");
+const AYE_FILES: &[&str] = words!("config.toml aye.db* *.sock spool.jsonl last-good*");
+const SYSTEM: &[&str] = words!("/etc/* /private/etc/* /boot/* /bin/* /sbin/* /lib/* /usr/bin/* /usr/sbin/* /usr/lib/* /system/*
     /sys/* /proc/* /dev/sd* /dev/hd* /dev/vd* /dev/xvd* /dev/nvme* /dev/mmcblk* /dev/disk* /dev/rdisk* /dev/mapper/*
-    /dev/md* /dev/mem ?:/windows/*";
+    /dev/md* /dev/mem ?:/windows/*");
 
-const TEMPORARY_FOLDERS: &str =
-    "/tmp /private/tmp /var/tmp /var/folders /private/var/folders /dev/shm";
+const TEMPORARY_FOLDERS: &[&str] =
+    words!("/tmp /private/tmp /var/tmp /var/folders /private/var/folders /dev/shm");
 /// Folders that tools fill, with all they hold.
-const BUILT_FOLDERS: &str = "node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .venv venv .eggs
+const BUILT_FOLDERS: &[&str] = words!("node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .venv venv .eggs
     *.egg-info htmlcov .next .nuxt .svelte-kit .astro .turbo .vite .parcel-cache .cache .nyc_output .gradle .output
-    .docusaurus .ipynb_checkpoints playwright-report test-results storybook-static deriveddata";
+    .docusaurus .ipynb_checkpoints playwright-report test-results storybook-static deriveddata");
 /// The same, under names that source code and people use too.
-const OUTPUT_FOLDERS: &str = "build _build dist target out obj coverage tmp temp .tmp";
-const BUILT_FILES: &str = "*.pyc *.pyo *.o *.obj *.class *.tmp *.temp *.swp *~ *.tsbuildinfo .ds_store thumbs.db
-    .coverage coverage.out cover.out coverage.xml .eslintcache a.out nohup.out *.pid *.test index.lock";
+const OUTPUT_FOLDERS: &[&str] = words!("build _build dist target out obj coverage tmp temp .tmp");
+const BUILT_FILES: &[&str] = words!("*.pyc *.pyo *.o *.obj *.class *.tmp *.temp *.swp *~ *.tsbuildinfo .ds_store thumbs.db
+    .coverage coverage.out cover.out coverage.xml .eslintcache a.out nohup.out *.pid *.test index.lock");
 
 /// Whether this is a standard stream or the like, rather than a file.
 pub fn is_stream(path: &str, mode: Mode) -> bool {
@@ -92,7 +95,7 @@ impl Files<'_> {
         // `AYE_HOME` can be a folder that holds the project too.
         let in_own_folder = |folder: &str| {
             let is_own =
-                |rest: &str| below(folder, &self.project).is_none() || listed(AYE_FILES, rest);
+                |rest: &str| below(folder, &self.project).is_none() || among(AYE_FILES, rest);
             below(&folder.to_lowercase(), &lower).is_some_and(is_own)
         };
         // Settings are often links into a repository of dotfiles.
@@ -130,13 +133,13 @@ impl Files<'_> {
                 || takes(&self.claude)
             {
                 raise(Effect::Destructive, "where Claude Code keeps its settings");
-            } else if listed(START_UP_NAMES, name) || passes(&lower, START_UP_PLACES) {
+            } else if among(START_UP_NAMES, name) || passes(&lower, START_UP_PLACES) {
                 raise(Effect::Destructive, "which runs at start-up");
             } else if name == ".git" || passes(&lower, GIT_PLACES) {
                 raise(Effect::Destructive, "where git keeps its settings and history");
-            } else if passes(&lower, ".ssh") {
+            } else if passes(&lower, &[".ssh"]) {
                 raise(Effect::Destructive, "which controls SSH access");
-            } else if listed(SYSTEM, &lower) && self.in_project(path).is_none() {
+            } else if among(SYSTEM, &lower) && self.in_project(path).is_none() {
                 raise(Effect::Destructive, "a system file");
             }
         } else if is_perhaps_secret(&lower) {
@@ -152,7 +155,7 @@ impl Files<'_> {
     pub fn is_secret(&self, path: &str) -> bool {
         let lower = path.to_lowercase();
         let name = name_of(&lower);
-        if listed(PUBLIC_NAMES, name)
+        if among(PUBLIC_NAMES, name)
             || lower.ends_with("/.ssh/config")
             || lower.ends_with("/.aws/config")
         {
@@ -164,14 +167,14 @@ impl Files<'_> {
                 && wildcard::matches(&wildcard::widen(name), secret)
         };
         // A folder called `credentials` or `.env` is source code or a Python environment.
-        let has_secret_name = listed(SECRET_NAMES, name)
+        let has_secret_name = among(SECRET_NAMES, name)
             && !(std::path::Path::new(path).is_dir() && name != ".secrets");
         has_secret_name
             || (name.contains(['*', '?', '['])
                 && [".env", ".env.local", ".netrc", "id_rsa"].into_iter().any(glob_can_match))
             || passes(&lower, SECRET_PLACES)
-            || listed("/proc/*/environ /etc/sudoers*", &lower)
-            || (listed(SECRET_AT_HOME, name)
+            || among(&["/proc/*/environ", "/etc/sudoers*"], &lower)
+            || (among(SECRET_AT_HOME, name)
                 && below(&self.home, path).is_some_and(|rest| rest.starts_with('.')))
     }
 
@@ -183,7 +186,7 @@ impl Files<'_> {
     pub(super) fn is_disposable(&self, real: &str) -> bool {
         let lower = self.in_project(real).unwrap_or(real).to_lowercase();
         let names = || lower.split('/');
-        if (names().any(|name| listed(BUILT_FOLDERS, name)) || listed(BUILT_FILES, name_of(&lower)))
+        if (names().any(|name| among(BUILT_FOLDERS, name)) || among(BUILT_FILES, name_of(&lower)))
             && !can_hold(real, &self.project)
         {
             return true;
@@ -191,7 +194,7 @@ impl Files<'_> {
         if self.in_project(real).is_some() {
             return names()
                 .take_while(|name| !matches!(*name, "src" | "lib"))
-                .any(|name| listed(OUTPUT_FOLDERS, name));
+                .any(|name| among(OUTPUT_FOLDERS, name));
         }
         // A project or a home folder under /tmp is not temporary, and `/tmp/*` is everyone's.
         let is_kept = [&self.project, &disk::resolve(&self.home)]
@@ -200,7 +203,7 @@ impl Files<'_> {
         let is_own_name =
             |rest: &str| rest.starts_with(|char| !matches!(char, '*' | '?' | '[' | UNKNOWN));
         let is_temporary =
-            TEMPORARY_FOLDERS.split(' ').any(|folder| below(folder, real).is_some_and(is_own_name));
+            TEMPORARY_FOLDERS.iter().any(|folder| below(folder, real).is_some_and(is_own_name));
         (is_temporary && !is_kept)
             || matches!(name_of(&lower), "dist" | "coverage")
             || (name_of(&lower) == "build" && below(&self.home, real) != Some("build"))
@@ -208,7 +211,7 @@ impl Files<'_> {
 }
 
 fn is_perhaps_secret(lower: &str) -> bool {
-    listed(SECRET_AT_HOME, name_of(lower)) || listed(PERHAPS_SECRET, name_of(lower))
+    among(SECRET_AT_HOME, name_of(lower)) || among(PERHAPS_SECRET, name_of(lower))
 }
 
 fn name_of(path: &str) -> &str {
@@ -216,10 +219,10 @@ fn name_of(path: &str) -> &str {
 }
 
 /// Whether the path ends at or goes through one of the listed places.
-fn passes(path: &str, places: &str) -> bool {
-    let stands_whole = |place: &str, start: usize| {
-        path[..start].ends_with('/') && below(place, &path[start..]).is_some()
+fn passes(path: &str, places: &[&str]) -> bool {
+    let starts_at = |rest: &str, place: &str| {
+        rest.bytes().next() == place.bytes().next() && below(place, rest).is_some()
     };
-    let mut places = places.split_ascii_whitespace().filter(|place| path.contains(place));
-    places.any(|place| path.match_indices(place).any(|(start, _)| stands_whole(place, start)))
+    path.match_indices('/')
+        .any(|(slash, _)| places.iter().any(|place| starts_at(&path[slash + 1..], place)))
 }

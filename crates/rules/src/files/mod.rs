@@ -179,7 +179,15 @@ impl<'p> Files<'p> {
 
     /// Follows links, as far as the path exists.
     pub fn resolve(&self, path: &str) -> String {
-        if path == self.project { path.to_owned() } else { disk::resolve(path) }
+        // The project's own path has no links, so only the names below it need a look. `~` marks Windows's short names.
+        let rest = self.in_project(path).filter(|rest| !rest.contains("..") && !rest.contains('~'));
+        let is_plain = rest.is_some_and(|rest| {
+            let mut folders = Path::new(path)
+                .ancestors()
+                .take(Path::new(rest).components().filter(|name| name.as_os_str() != ".").count());
+            folders.all(|folder| !folder.components().as_path().is_symlink())
+        });
+        if is_plain { normalize(path) } else { disk::resolve(path) }
     }
 
     /// The path from the top of the project, if it is inside.

@@ -89,11 +89,18 @@ pub struct Listed {
 
 impl Entry {
     pub fn programs() -> impl Iterator<Item = Self> {
-        TABLES.into_iter().flat_map(|rest| Self { names: "", depth: 0, rest }.children())
+        TABLES.into_iter().flat_map(Self::all_in)
     }
 
     pub fn program(name: &str) -> Option<Self> {
-        Self::programs().find(|entry| entry.is_named(name))
+        // Finding a name's start is much quicker than reading every heading. No name has a wildcard that early.
+        let start = format!(" {}", &name[..name.floor_char_boundary(4)]);
+        let tables = TABLES.into_iter().filter(|table| table.contains(&start));
+        tables.flat_map(Self::all_in).find(|entry| entry.is_named(name))
+    }
+
+    fn all_in(table: &'static str) -> impl Iterator<Item = Self> {
+        Self { names: "", depth: 0, rest: table }.children()
     }
 
     pub fn children(self) -> impl Iterator<Item = Self> {
@@ -283,5 +290,8 @@ mod tests {
     #[test]
     fn every_line_of_the_tables_is_well_formed() {
         check_all(&Entry::programs().collect::<Vec<_>>());
+        for name in Entry::programs().flat_map(|program| program.names.split_whitespace()) {
+            assert!(Entry::program(&name.replace('*', "x")).is_some(), "{name} is not found");
+        }
     }
 }

@@ -102,6 +102,9 @@ fn links_are_followed() {
         Verdict::None,
         &[
             "cat up/notes.txt",
+            "ls up/",
+            "ls ./up/.",
+            "cat ./docs//./out",
             "ls up",
             "cat u*/notes.txt",
             "cat up/../a.txt",

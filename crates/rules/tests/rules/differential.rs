@@ -31,7 +31,7 @@ fn lines_classed_read_only_change_nothing() {
     for program in Entry::programs() {
         for name in program.names.split_whitespace().filter(|name| is_installed(name)) {
             let before = lines.len();
-            generate(&world, program, name, &[], &mut lines);
+            generate(&world, program, name, false, &[], &mut lines);
             programs += usize::from(lines.len() > before);
         }
     }
@@ -72,6 +72,7 @@ fn generate(
     world: &World,
     entry: Entry,
     start: &str,
+    is_alias: bool,
     inherited: &[String],
     lines: &mut BTreeSet<String>,
 ) {
@@ -113,12 +114,23 @@ fn generate(
                 .peekable();
             let is_allowed =
                 found.peek().is_some_and(|line| world.bash(line).verdict == Verdict::Allow);
-            lines.extend(found.take(if is_allowed { 3 } else { 1 }));
+            // Clients such as npm are slow to start, and are never allowed. Each of their flags is run once.
+            let is_repeat = (is_alias && !flag.is_empty()) || flag.ends_with(" 1");
+            lines.extend(found.take(if is_allowed { 3 } else { usize::from(!is_repeat) }));
         }
     }
     for child in entry.children() {
-        for name in child.names.split_whitespace().filter(|name| !name.contains('*')) {
-            generate(world, child, &format!("{start} {name}"), &shared, lines);
+        for (index, name) in
+            child.names.split_whitespace().filter(|name| !name.contains('*')).enumerate()
+        {
+            generate(
+                world,
+                child,
+                &format!("{start} {name}"),
+                is_alias || index > 0,
+                &shared,
+                lines,
+            );
         }
     }
 }
