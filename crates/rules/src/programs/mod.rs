@@ -298,11 +298,15 @@ impl Shell<'_, '_> {
 
 /// Whether a command names one of aye's ports on this machine in a way that could answer a prompt or pair.
 fn reaches_aye(program: &str, arguments: &[Value]) -> bool {
+    const CONTROLS: &str = "api/prompts* api/devices* api/sign-in* page/invitation*";
     // Other development servers use 8787 and 8788 too, so a plain page there is not aye's business.
     let is_raw = listed("nc ncat netcat telnet socat websocat wscat", program);
     arguments.iter().any(|argument| {
         let text = argument.text.as_str();
-        ["8788/api/prompts", "8789/api/prompts"].iter().any(|place| text.contains(place))
+        ["8788/", "8789/"]
+            .iter()
+            .filter_map(|port| text.split_once(port))
+            .any(|(_, path)| listed(CONTROLS, path))
             || (is_raw && listed("*8787* *8788* *8789* *9876*", text))
     })
 }

@@ -244,7 +244,8 @@ impl Shell<'_, '_> {
             && !has_code
             && (names_input || call.flags.iter().any(|flag| flag.name == "-s"));
         if call.entry.flags("flags").iter().any(|flag| flag.role() == "sql") {
-            self.code(part, call, Role::Sql, &input)?;
+            // The command's words do not show its input, so no rule can name it.
+            self.code(part, call, Role::Sql, &Value::guess(input.text))?;
         } else if runs_input && (call.path[0].ends_with("sh") || call.entry.is_named("source")) {
             if input.text.trim() == Value::unknown().text {
                 self.parts[part]
@@ -252,8 +253,11 @@ impl Shell<'_, '_> {
             }
             self.input = None;
             self.shell_code(part, call, &input, &[])?;
-        } else if runs_input && input.is_downloaded() {
-            self.parts[part].raise(Effect::Destructive, "runs downloaded code");
+        } else if runs_input {
+            self.parts[part].doubt();
+            if input.is_downloaded() {
+                self.parts[part].raise(Effect::Destructive, "runs downloaded code");
+            }
         }
         Ok(())
     }

