@@ -58,7 +58,7 @@ const BUILT_FILES: &[&str] = words!("*.pyc *.pyo *.o *.obj *.class *.tmp *.temp 
 pub fn is_stream(path: &str, mode: Mode) -> bool {
     match mode {
         Mode::Write | Mode::Empty => {
-            matches!(path, "/dev/null" | "/dev/stdout" | "/dev/stderr" | "/dev/tty" | "/dev/fd/63")
+            matches!(path, "/dev/null" | "/dev/stdout" | "/dev/stderr" | "/dev/fd/63")
         }
         _ if mode.changes() => false,
         _ => matches!(

@@ -89,8 +89,20 @@ impl Shell<'_, '_> {
         value: &Value,
     ) -> Result<(), Limit> {
         match role {
-            Role::Text if value.glob => self.touch(part, value, Mode::List),
-            Role::Text => {}
+            Role::Format if sets_variable(&value.text) => {
+                self.parts[part].raise(Effect::Other, "sets a variable with %n")
+            }
+            Role::Filter
+                if !value.text.starts_with('!')
+                    && !call.flags.iter().any(|flag| flag.name == "--files")
+                    && self.files.is_secret(&value.text) =>
+            {
+                self.touch(part, value, Mode::Read)
+            }
+            Role::Text | Role::Format | Role::Filter if value.glob => {
+                self.touch(part, value, Mode::List)
+            }
+            Role::Text | Role::Format | Role::Filter => {}
             Role::Path(Mode::Read | Mode::Write) if value.text == "-" => {}
             Role::Path(Mode::Pass) => self.pass(part, value),
             Role::Path(mode) => self.touch(part, value, mode),
@@ -329,6 +341,14 @@ pub(super) enum Finding {
     Uses(String, Mode),
     /// Shell code.
     Runs(String),
+}
+
+fn sets_variable(format: &str) -> bool {
+    let is_modifier = |char: char| char.is_ascii_digit() || "#'-+ .*hjlLtz".contains(char);
+    format
+        .split('%')
+        .skip(1)
+        .any(|conversion| conversion.trim_start_matches(is_modifier).starts_with('n'))
 }
 
 fn file_name(path: &str) -> &str {

@@ -25,10 +25,10 @@ fn read(script: &mut Script, findings: &mut Vec<Finding>) -> Option<()> {
             '{' | 'p' | 'P' | 'd' | 'D' | 'n' | 'N' | 'g' | 'G' | 'h' | 'H' | 'x' | 'z' | 'F'
             | '=' => {}
             'q' | 'Q' | 'l' => drop(script.skip(|char| char.is_ascii_digit() || char == ' ')),
-            // Whatever follows a label is read as commands, which BSD sed would not even run.
             ':' | 'b' | 't' | 'T' => {
                 script.skip(|char| char == ' ');
                 script.skip(|char| char.is_ascii_alphanumeric() || char == '_');
+                script.end_of_command()?;
             }
             '#' | 'a' | 'i' | 'c' => {
                 // Where text that goes on to the next line ends depends on the sed.
@@ -46,9 +46,9 @@ fn read(script: &mut Script, findings: &mut Vec<Finding>) -> Option<()> {
                 script.delimited(delimiter, true)?;
                 script.delimited(delimiter, false)?;
                 // The `w` flag is left to be read as the command of the same name.
-                script.skip(|char| char.is_ascii_digit() || "gpiImM".contains(char));
-                if !script.0.is_empty() && !script.0.starts_with([';', '\n', '}', ' ', 'w']) {
-                    return None;
+                script.skip(|char| char.is_ascii_digit() || "gpiImM ".contains(char));
+                if !script.0.starts_with('w') {
+                    script.end_of_command()?;
                 }
             }
             'w' | 'W' => findings.push(Finding::Uses(script.line().trim().to_owned(), Mode::Write)),
@@ -73,6 +73,12 @@ impl<'s> Script<'s> {
             self.delimited(delimiter, true)?;
             self.skip(|char| matches!(char, 'I' | 'M'));
         }
+    }
+
+    /// Seds differ on where labels and flags end, unless a separator follows at once.
+    fn end_of_command(&mut self) -> Option<()> {
+        self.skip(|char| matches!(char, ' ' | '}'));
+        (self.0.is_empty() || self.0.starts_with([';', '\n'])).then_some(())
     }
 
     /// Skips past the closing delimiter.

@@ -46,6 +46,10 @@ pub(crate) enum Role {
     Setting,
     /// A shell option, as after `set -o`.
     ShellOption,
+    /// The format of `printf`.
+    Format,
+    /// A glob that picks the files to search.
+    Filter,
     Url,
     /// Data to send, where `@name` is a file.
     Data,
@@ -226,6 +230,8 @@ impl Role {
             "discarded" => Self::Discarded,
             "setting" => Self::Setting,
             "option" => Self::ShellOption,
+            "format" => Self::Format,
+            "filter" => Self::Filter,
             "url" => Self::Url,
             "data" => Self::Data,
             "variable" => Self::Variable,

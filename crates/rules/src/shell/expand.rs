@@ -111,7 +111,16 @@ impl Shell<'_, '_> {
                 }
                 Piece::Quoted(text) => Value::literal(text.as_ref()),
                 Piece::DoubleQuoted(inner) => self.text(script, inner)?,
-                Piece::Variable { name, modifier } => self.variable(script, name, modifier)?,
+                Piece::Variable { name, modifier } => {
+                    let value = self.variable(script, name, modifier)?;
+                    // To zsh, `$path:h` is the path's folder.
+                    let is_modified = match pieces.get(index + 1) {
+                        Some(Piece::Bare(next)) => next.starts_with(':'),
+                        Some(Piece::Quoted(next)) => next.starts_with(':'),
+                        _ => false,
+                    };
+                    Value { guessed: value.guessed || is_modified, ..value }
+                }
                 Piece::Substitution(tokens) => {
                     self.substitute(|shell| shell.tokens(script, tokens))?
                 }

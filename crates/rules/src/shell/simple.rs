@@ -162,11 +162,20 @@ impl Shell<'_, '_> {
         };
         let mut replaced = None;
         for file in self.expand(script, &word.value)? {
-            let is_descriptor = file.text == "-" || file.text.parse::<u8>().is_ok();
-            if matches!(kind, Kind::DuplicateInput | Kind::DuplicateOutput)
-                && is_descriptor
+            let is_duplicate = matches!(kind, Kind::DuplicateInput | Kind::DuplicateOutput)
                 && file.is_literal()
+                && (file.text == "-" || file.text.parse::<u8>().is_ok());
+            // Writing to /dev/stdout opens again whatever that is, even a file that was opened for reading.
+            let is_output = descriptor.map_or(matches!(kind, Kind::DuplicateOutput), |number| {
+                matches!(number, 1 | 2 | 10..)
+            });
+            if is_output
+                && (matches!(kind, Kind::Read)
+                    || (is_duplicate && !matches!(file.text.as_str(), "1" | "2" | "-")))
             {
+                self.not_understood("an output that may lead to a file")?;
+            }
+            if is_duplicate {
                 continue;
             }
             let part = self.begin()?;

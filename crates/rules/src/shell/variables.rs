@@ -46,7 +46,7 @@ impl Shell<'_, '_> {
         let after_colon = operation.strip_prefix(':').unwrap_or(operation);
         if name.is_empty() || after_colon.starts_with('=') || operation.starts_with('@') {
             self.not_understood("an expansion that can set or run something")?;
-        } else if is_length || operation.is_empty() || matches!(operation, "[@]" | "[*]") {
+        } else if operation.is_empty() || matches!(operation, "[@]" | "[*]") {
             return Ok(if is_length { Value::guess("1") } else { value });
         } else if let Some(default) = after_colon.strip_prefix('-') {
             return Ok(Value::guess(if value.has_gaps() { default } else { &value.text }));

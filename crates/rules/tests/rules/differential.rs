@@ -176,8 +176,10 @@ fn scrambled() -> Vec<String> {
         ">new",
         ";touch new;",
     ];
-    const SED: &[&str] =
-        &["s", "/", "/", "[", "]", "\\", ";", "w new", "\n", "a", "y", "{", "}", "#", ":", "[:"];
+    const SED: &[&str] = &[
+        "s", "/", "/", "[", "]", "\\", ";", "w new", "\n", "a", "y", "{", "}", "#", ":", "[:", " ",
+        "i", "s/a/b/",
+    ];
     const AWK: &[&str] =
         &["print ", "1", "/", "/", "\"", "\"", ">\"new\"", "(", ")", ";", "#", "\n", "[", "\\"];
     let mut runner = TestRunner::deterministic();
