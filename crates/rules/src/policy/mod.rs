@@ -3,6 +3,7 @@
 mod claude;
 mod edit;
 mod import;
+mod judgement;
 mod rule;
 mod settings;
 mod suggest;
@@ -15,10 +16,11 @@ use std::{fmt, fs, io};
 
 pub use self::edit::{add_rules, remove_rule, set_guard};
 pub use self::import::{Import, import_matchers};
+pub use self::judgement::{Class, Explained, Judgement, Verdict};
 use self::settings::Settings;
 pub use self::settings::{Guard, List};
 pub use self::suggest::{Approval, Suggestion};
-pub use self::verdict::{Class, Explained, Judgement, Request, Verdict};
+pub use self::verdict::Request;
 use crate::Places;
 
 /// A project's own file, at its top. It can only tighten the rules.

@@ -1,6 +1,6 @@
 //! Looks through code in awk, jq, SQL and general languages. Only awk and jq can be found harmless.
 
-use super::roles::Finding;
+use super::code::Finding;
 use crate::files::Mode;
 use crate::part::Effect;
 use crate::shell::is_secret_name;

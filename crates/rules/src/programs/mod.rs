@@ -1,18 +1,19 @@
 //! What a program does with the arguments it is given.
 
 mod call;
+mod code;
 mod find;
 mod languages;
 mod roles;
 mod sed;
 pub mod table;
+mod wrappers;
 
 use self::call::Call;
 use self::table::{Clause, Entry, Role};
 use crate::files::{Mode, normalize};
-use crate::limits::Limit;
 use crate::part::{Command, Effect};
-use crate::shell::{Output, Shell, assignment_prefix};
+use crate::shell::{Output, Shell};
 use crate::value::{DOWNLOADED, Value};
 use crate::wildcard::listed;
 
@@ -196,74 +197,6 @@ impl Shell<'_, '_> {
             self.parts[part]
                 .unconfine("runs in another repository, whose settings can name programs");
         }
-    }
-
-    /// Judges the command that a wrapper starts, after any `NAME=value`.
-    fn wrapped(&mut self, call: &Call, words: &[Value]) -> Output {
-        self.perhaps_in_another_process(call, |shell| {
-            let assignments =
-                words.iter().take_while(|word| assignment_prefix(&word.text).is_some()).count();
-            for assignment in &words[..assignments] {
-                shell.assignment(assignment, true)?;
-            }
-            let mut words = words[assignments..].to_vec();
-            if words.is_empty() {
-                let part = shell.begin()?;
-                shell.dump_environment(part);
-            } else if call.entry.is_named("xargs") {
-                shell.add_input(call, &mut words)?;
-            }
-            shell.run(&words)
-        })
-    }
-
-    /// `eval` and `command` run in this shell, and other wrappers in a process of their own.
-    fn perhaps_in_another_process(
-        &mut self,
-        call: &Call,
-        judge: impl FnOnce(&mut Self) -> Output,
-    ) -> Output {
-        let output = if listed("eval command builtin", &call.path[0]) {
-            self.perhaps(judge)
-        } else {
-            self.subshell(|shell| {
-                shell.scope.doubt_variables();
-                judge(shell)
-            })
-        };
-        output.map(|output| Value { guessed: true, ..output })
-    }
-
-    /// Puts what `xargs` reads among a command's words.
-    fn add_input(&mut self, call: &Call, words: &mut Vec<Value>) -> Result<(), Limit> {
-        let input = self.input.take().unwrap_or_else(Value::unknown);
-        let item = |text: &str| Value { text: text.to_owned(), glob: input.glob, guessed: true };
-        let replacing = call.flags.iter().find(|flag| listed("-I -i -J --replace", &flag.name));
-        match replacing.map(|flag| flag.value.as_ref().map_or("{}", |marker| &marker.text)) {
-            Some(marker) => self.replace_in(words, marker, &item(input.text.trim()))?,
-            None => words.extend(
-                input
-                    .text
-                    .split_whitespace()
-                    .map(item)
-                    .chain(input.text.trim().is_empty().then(Value::unknown)),
-            ),
-        }
-        Ok(())
-    }
-
-    fn replace_in(&mut self, words: &mut [Value], marker: &str, with: &Value) -> Result<(), Limit> {
-        for word in words.iter_mut().filter(|word| word.text.contains(marker)) {
-            self.spend(word.text.matches(marker).count() * with.text.len())?;
-            // Only a whole word is sure to name a file that was found.
-            let guessed = word.guessed || with.guessed || word.text != marker;
-            *word = Value {
-                text: word.text.replace(marker, &with.text),
-                glob: word.glob || with.glob,
-                guessed,
-            };
-        }
-        Ok(())
     }
 
     /// The output of the few programs whose output later commands depend on.

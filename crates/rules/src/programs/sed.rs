@@ -1,6 +1,6 @@
 //! Reads a sed script, which can write files (`w`), read them (`r`) and run commands (`e`).
 
-use super::roles::Finding;
+use super::code::Finding;
 use crate::files::Mode;
 use crate::part::Effect;
 use crate::value::UNKNOWN;
