@@ -242,7 +242,7 @@ impl Sandbox {
     fn guilty(&self, lines: &[String]) -> Vec<String> {
         const BATCH: usize = 256;
         if lines.len() <= BATCH {
-            self.run(lines, "1");
+            self.run(lines, "3");
             if snapshot(&self.home) == snapshot(&self.pristine) {
                 return Vec::new();
             }
@@ -250,7 +250,10 @@ impl Sandbox {
             succeed(Command::new("cp").arg("-a").args([&self.pristine, &self.home]));
         }
         match lines {
-            [line] => vec![line.clone()],
+            [line] => {
+                println!("changed something: {line}");
+                vec![line.clone()]
+            }
             _ => lines
                 .chunks((lines.len() / 2).min(BATCH))
                 .flat_map(|part| self.guilty(part))
@@ -274,19 +277,24 @@ impl Sandbox {
             &format!(r#"mount -t tmpfs none /run && exec {unprivileged} "$@""#),
             "sh",
         ]);
-        let each = format!(
-            r#"for line; do timeout -s KILL {seconds} bash -c "$line" 2>&1 | head -c 99999; done; true"#
-        );
+        let one =
+            format!(r#"timeout -s KILL {seconds} bash -c "$0" 2>&1 </dev/null | head -c 99999"#);
+        let each = format!(r#"printf '%s\0' "$@" | xargs -0 -n1 -P4 sh -c '{one}'; true"#);
         command
             .args(["setsid", "--wait", "bash", "-c", &each, "bash"])
             .args(lines)
             .current_dir(self.home.join("project"));
-        command
-            .env_clear()
-            .env("PATH", PATH)
-            .env("HOME", &self.home)
-            .env("LANG", "C.UTF-8")
-            .env("TMUX_TMPDIR", "/run");
+        command.env_clear().env("PATH", PATH).env("HOME", &self.home).env("LANG", "C.UTF-8");
+        // Package managers keep logs and caches of their own, whatever they are asked.
+        let scratch = [
+            "TMPDIR",
+            "TMUX_TMPDIR",
+            "XDG_CACHE_HOME",
+            "XDG_STATE_HOME",
+            "npm_config_cache",
+            "COREPACK_HOME",
+        ];
+        command.envs(scratch.map(|name| (name, "/run")));
         succeed(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
     }
 }
