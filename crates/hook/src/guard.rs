@@ -34,19 +34,15 @@ impl Event {
             verdict = Verdict::None;
         } else if verdict == Verdict::Ask && self.origin.seat == Seat::Headless {
             // Without a terminal, Claude Code takes "ask" for a refusal, and raises no prompt.
-            let waits = self.headless_wait().is_some();
-            let why = if waits {
-                "no device answered in time"
-            } else {
-                "this run does not wait for one (see AYE_WAIT)"
+            let why = match self.headless_wait() {
+                Some(_) => "no device answered in time",
+                None => "this run does not wait for one (see AYE_WAIT)",
             };
             let refusal = judgement.refusal(why);
-            if waits {
-                signals.push(self.judged(verdict, &reason));
-                self.daemon.report(self.origin.clone(), std::mem::take(&mut signals));
-                if self.ask_devices().is_some() {
-                    return Some(());
-                }
+            self.daemon.report(self.origin.clone(), std::mem::take(&mut signals));
+            // Only the daemon knows whether the run is supervised, and so waits after all.
+            if self.ask_devices().is_some() {
+                return Some(());
             }
             (verdict, reason) = (Verdict::Deny, refusal);
         }

@@ -3,8 +3,8 @@
 #![forbid(unsafe_code)]
 
 mod daemon;
-mod parking;
 mod guard;
+mod parking;
 pub mod rules;
 mod waiting;
 pub mod wire;
@@ -17,8 +17,8 @@ use aye_core::{Answer, Ask, Origin, Seat, Signal, Wait};
 use aye_rules::Policy;
 
 pub use self::daemon::{Daemon, retry_until};
-pub use self::parking::{own_variables, park};
 use self::guard::Prompt;
+pub use self::parking::{own_variables, park};
 pub use self::waiting::Delivery;
 
 /// Most payloads fit, which spares them a growing buffer's extra reads.
@@ -80,6 +80,7 @@ impl Event {
             (Seat::Terminal, _, None) => Wait::BesideDialog,
         };
         let ask = Ask { call, card: prompt.card.clone(), wait, waited_ms: 0, earlier: None };
+        let limit = limit.or((wait == Wait::Never).then_some(LONGEST_WAIT));
         let (answer, delivery) = self.daemon.ask(self.origin.clone(), ask, limit)?;
         Some((self.save_always(prompt, answer), delivery))
     }

@@ -13,10 +13,10 @@ mod install;
 mod log;
 mod page;
 mod real_cli;
-#[cfg(unix)]
-mod supervisor;
 mod rules;
 mod rules_real_cli;
+#[cfg(unix)]
+mod supervisor;
 mod tcp;
 mod watch;
 

@@ -116,6 +116,9 @@ fn a_run_without_a_terminal_waits_for_a_device_only_while_supervised() {
     let mut hook = session.ask(&bash("touch b"));
     device.allow_next();
     assert_eq!(hook.decision()["behavior"], "allow");
+    let mut guarded = session.start_hook("PreToolUse", &bash("git reset --hard"));
+    device.allow_next();
+    assert_eq!(guarded.reply()["hookSpecificOutput"]["permissionDecision"], "allow");
     sandbox.aye(&["supervise", "--release"]);
     assert!(session.ask(&bash("touch c")).reply().is_null());
 }
