@@ -285,11 +285,12 @@ impl Sandbox {
             .args(lines)
             .current_dir(self.home.join("project"));
         command.env_clear().env("PATH", PATH).env("HOME", &self.home).env("LANG", "C.UTF-8");
-        // Package managers keep logs and caches of their own, whatever they are asked.
+        // Package managers keep logs and caches whatever they are asked, and top makes a folder for its settings.
         let scratch = [
             "TMPDIR",
             "TMUX_TMPDIR",
             "XDG_CACHE_HOME",
+            "XDG_CONFIG_HOME",
             "XDG_STATE_HOME",
             "npm_config_cache",
             "COREPACK_HOME",
