@@ -12,8 +12,8 @@ use aye_os::Home;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    ask, away, buddy, check, daemon, demo, devices, install, log, pair, rules, run, setup, status, supervise,
-    trust, watchdog,
+    ask, away, buddy, check, daemon, demo, devices, install, log, pair, rules, run, setup, status,
+    supervise, trust, watchdog,
 };
 
 /// Walk away from Claude Code: answer its prompts from wherever you are
