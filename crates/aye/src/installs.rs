@@ -84,9 +84,14 @@ impl<'a> SettingsFile<'a> {
             bail!("it is read-only");
         }
         let backup = self.text.as_ref().map(|old| self.back_up(old)).transpose()?;
-        match &text {
-            Some(text) => write_atomically(&self.path, text.as_bytes())?,
-            None => fs::remove_file(fs::canonicalize(&self.path)?)?,
+        let unchanged = || fs::read_to_string(&self.path).ok() == self.text;
+        let written = match &text {
+            Some(text) => aye_os::write_atomically_if(&self.path, text.as_bytes(), unchanged)?,
+            None if unchanged() => fs::remove_file(fs::canonicalize(&self.path)?).map(|()| true)?,
+            None => false,
+        };
+        if !written {
+            bail!("another program changed it just now; try again");
         }
         self.text = text;
         Ok(backup)

@@ -66,14 +66,19 @@ pub fn qr_code(text: &str) -> io::Result<()> {
     blocks.lines().try_for_each(|row| say!("  {paper}{row}{paper:#}"))
 }
 
-/// Asks a question whose default is yes. With nobody at the keyboard, the answer is no.
-pub fn confirm(question: &str) -> io::Result<bool> {
+/// With nobody at the keyboard, the answer is no.
+pub fn confirm(question: &str, default: bool) -> io::Result<bool> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         return Ok(false);
     }
-    write!(anstream::stdout(), "{BOLD}{question}{BOLD:#} [Y/n] ")?;
+    write!(
+        anstream::stdout(),
+        "{BOLD}{question}{BOLD:#} {} ",
+        if default { "[Y/n]" } else { "[y/N]" }
+    )?;
     io::stdout().flush()?;
     let mut reply = String::new();
-    Ok(io::stdin().read_line(&mut reply)? > 0
-        && matches!(&*reply.trim().to_lowercase(), "" | "y" | "yes"))
+    let answered = io::stdin().read_line(&mut reply)? > 0;
+    let reply = reply.trim().to_lowercase();
+    Ok(answered && (matches!(&*reply, "y" | "yes") || (default && reply.is_empty())))
 }

@@ -8,6 +8,7 @@ mod idle;
 mod load;
 mod measure;
 mod page;
+mod push;
 mod rules;
 mod terminal;
 mod triage;
@@ -21,6 +22,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("rules", rules::run),
     ("terminal", terminal::run),
     ("page", page::run),
+    ("push", push::run),
     ("triage", triage::run),
     #[cfg(target_os = "linux")]
     ("buddy", buddy::run),

@@ -44,6 +44,7 @@ impl Payload {
         Card {
             tool: Visible::line(self.tool(), MAX_NAME),
             summary: self.summary(),
+            cwd: self.cwd.as_str().map(|cwd| Visible::line(cwd, MAX_SUMMARY)),
             description: Some(description).filter(|text| !text.is_empty()),
             detail,
             cut,

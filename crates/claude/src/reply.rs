@@ -7,11 +7,15 @@ use serde_json::{Map, Value, json};
 use crate::payload::{PLAN_TOOL, Payload, QUESTION_TOOL, list, text};
 use crate::suggestions;
 
+const PARKED: &str = "The user has not answered yet, so this call is parked; do other work that does not \
+    depend on it. Do not retry it, and do not try another way to do the same thing. You will be told if it is approved.";
+
 impl Payload {
     /// The reply to a PermissionRequest. `None` leaves it to the terminal.
     pub fn permission_reply(&self, answer: &Answer) -> Option<String> {
         let mut decision = match answer {
             Answer::Terminal => return None,
+            Answer::Park => json!({"behavior": "deny", "message": PARKED}),
             Answer::Deny { reason } => {
                 json!({"behavior": "deny", "message": self.refusal(reason.as_deref())})
             }

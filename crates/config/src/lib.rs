@@ -1,11 +1,15 @@
 //! `config.toml`. The file is optional, and so is every key in it.
 #![forbid(unsafe_code)]
 
+mod push;
+
 use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+
+pub use self::push::{Push, Route, RouteRisk};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
@@ -13,12 +17,13 @@ pub struct Config {
     /// Whether a starting session starts the daemon.
     pub autostart: bool,
     pub log: Log,
+    pub push: Push,
     pub web: Web,
 }
 
 impl Default for Config {
     fn default() -> Config {
-        Config { autostart: true, log: Log::default(), web: Web::default() }
+        Config { autostart: true, log: Log::default(), push: Push::default(), web: Web::default() }
     }
 }
 

@@ -29,6 +29,8 @@ pub enum Answer {
     Choose { answers: Vec<Choice> },
     /// Leaves the prompt to the terminal.
     Terminal,
+    /// Declines for now. Only the daemon says this; a device that does is refused.
+    Park,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,7 +65,7 @@ impl Answer {
     pub fn verdict(&self) -> Verdict {
         match self {
             Answer::Allow | Answer::Always { .. } | Answer::Choose { .. } => Verdict::Allow,
-            Answer::Deny { .. } => Verdict::Deny,
+            Answer::Deny { .. } | Answer::Park => Verdict::Deny,
             Answer::Terminal => Verdict::None,
         }
     }
@@ -71,9 +73,11 @@ impl Answer {
     /// Checks that `card` offers this answer.
     pub fn check(&self, card: &Card) -> Result<(), Refusal> {
         match (self, card.questions()) {
-            (Answer::Terminal, _) | (Answer::Allow, None) => Ok(()),
+            (Answer::Terminal, _) | (Answer::Allow | Answer::Park, None) => Ok(()),
             (Answer::Deny { reason }, _) => check_text(reason.as_deref()),
-            (Answer::Allow | Answer::Always { .. }, Some(_)) => refuse("a question needs answers"),
+            (Answer::Allow | Answer::Always { .. } | Answer::Park, Some(_)) => {
+                refuse("a question needs answers")
+            }
             (Answer::Choose { .. }, None) => refuse("this prompt is not a question"),
             (Answer::Always { rules }, None) => {
                 let shown = card.always.len();
@@ -102,7 +106,7 @@ impl Answer {
     /// What the log keeps beyond the verdict.
     pub fn note(&self, card: &Card) -> Option<String> {
         match self {
-            Answer::Allow | Answer::Terminal => None,
+            Answer::Allow | Answer::Terminal | Answer::Park => None,
             Answer::Deny { reason } => reason.clone().filter(|reason| !reason.trim().is_empty()),
             Answer::Always { .. } => {
                 let rules: Vec<&str> = self.saved(&card.always).map(|rule| rule.as_str()).collect();

@@ -17,6 +17,8 @@ pub struct Card {
     pub tool: Visible,
     /// The command, path or address, on one line.
     pub summary: Visible,
+    /// Where the call would run.
+    pub cwd: Option<Visible>,
     /// The agent's own account of the call, which may be untrue.
     pub description: Option<Visible>,
     pub detail: Detail,
@@ -81,6 +83,13 @@ impl Card {
             Detail::Questions(questions) => Some(questions),
             _ => None,
         }
+    }
+
+    /// Where a command would run, unless that is the project's `folder`.
+    pub fn cwd_outside(&self, folder: Option<&str>) -> Option<&str> {
+        self.cwd
+            .as_deref()
+            .filter(|cwd| matches!(self.detail, Detail::Command(_)) && Some(*cwd) != folder)
     }
 
     /// The card in one line of at most `limit` characters, risky parts first.

@@ -54,11 +54,13 @@ impl Device {
 #[serde(rename_all = "snake_case")]
 pub enum DeviceKind {
     Api,
+    Ntfy,
     /// A browser on the LAN.
     Phone,
     Ble,
     Serial,
     Tcp,
+    Telegram,
     Watch,
     /// A browser on this machine, or behind the user's own proxy.
     Web,
@@ -71,6 +73,8 @@ impl DeviceKind {
         DeviceKind::Phone,
         DeviceKind::Serial,
         DeviceKind::Tcp,
+        DeviceKind::Ntfy,
+        DeviceKind::Telegram,
         DeviceKind::Watch,
         DeviceKind::Web,
     ];
@@ -85,7 +89,9 @@ impl DeviceKind {
             DeviceKind::Phone => "phone",
             DeviceKind::Ble => "ble",
             DeviceKind::Serial => "serial",
+            DeviceKind::Ntfy => "ntfy",
             DeviceKind::Tcp => "tcp",
+            DeviceKind::Telegram => "telegram",
             DeviceKind::Watch => "watch",
             DeviceKind::Web => "web",
         }

@@ -37,7 +37,7 @@ pub use report::{
     Ask, Call, Dialog, Failure, Local, Observation, Origin, Pane, Seat, Signal, Wait,
 };
 pub use script::ScriptPrompt;
-pub use secrets::mask_secrets;
+pub use secrets::{mask_secrets, masks_only_tokens};
 pub use supervision::{Brief, MAX_MESSAGE, Moment, MomentKind, Order, Stage, Supervision, Wanted};
 pub use text::{Visible, cut_line, cut_middle};
 pub use time::Time;

@@ -1,6 +1,8 @@
 //! Masks obvious secrets in text that is stored or leaves the machine. It is a net for the common
 //! shapes, and cannot recognise every secret.
 
+use std::ops::Range;
+
 const MASK: &str = "***";
 
 /// Vendors' token prefixes. A token counts when at least `MIN_TOKEN_BODY` characters follow.
@@ -53,26 +55,57 @@ const SECRET_NAMES: &[&str] = &[
 ];
 const AUTH_SCHEMES: &[&str] = &["bearer", "basic", "token"];
 
+/// What a shell could run or redirect with. Outside quotes, no mask reaches past one of these.
+const SHELL_SYNTAX: &str = "\"'$`;&|<>()";
+
 pub fn mask_secrets(text: &str) -> String {
     let mut masked = String::with_capacity(text.len());
-    let mut rest = text;
-    while let Some(start) = rest.find(is_word) {
-        let word_end = rest[start..].find(|c| !is_word(c)).map_or(rest.len(), |end| start + end);
-        let (word, after) = (&rest[start..word_end], &rest[word_end..]);
-        let (keep, hide) = if let Some(prefix) = token_prefix(word) {
-            (start + prefix, word_end)
-        } else if let Some((from, to)) = secret_after(word, after) {
-            (word_end + from, word_end + to)
-        } else {
-            (word_end, word_end)
-        };
-        masked.push_str(&rest[..keep]);
-        if hide > keep {
-            masked.push_str(MASK);
-        }
-        rest = &rest[hide..];
+    let mut shown_to = 0;
+    for secret in secrets(text) {
+        masked.push_str(&text[shown_to..secret.start]);
+        masked.push_str(MASK);
+        shown_to = secret.end;
     }
-    masked + rest
+    masked + &text[shown_to..]
+}
+
+/// Whether each thing that would be masked is one plain token. Quotes are only counted here, not
+/// parsed, so anything more could be code that a person must see before they approve.
+pub fn masks_only_tokens(text: &str) -> bool {
+    let plain =
+        |character: char| character.is_ascii_alphanumeric() || "_-+/=.:@%,".contains(character);
+    secrets(text).into_iter().all(|secret| text[secret].chars().all(plain))
+}
+
+fn secrets(text: &str) -> Vec<Range<usize>> {
+    let (mut found, mut position) = (Vec::new(), 0);
+    let mut open_quote = None;
+    while let Some(gap) = text[position..].find(is_word) {
+        let start = position + gap;
+        let end = text[start..].find(|c| !is_word(c)).map_or(text.len(), |length| start + length);
+        open_quote = quote_after(&text[position..start], open_quote);
+        let (word, after) = (&text[start..end], &text[end..]);
+        let secret = token_prefix(word).map(|prefix| start + prefix..end).or_else(|| {
+            let (from, to) = secret_after(word, after)?;
+            let quote = quote_after(&after[..from], open_quote);
+            // In `grep "token:" a; b`, the quote closes a string, and what follows is no value.
+            (quote.is_some() || !after[..from].ends_with(['"', '\'']))
+                .then_some(end + from..end + to)
+        });
+        position = secret.as_ref().map_or(end, |secret| secret.end);
+        open_quote = quote_after(&text[end..position], open_quote);
+        found.extend(secret.filter(|secret| !secret.is_empty()));
+    }
+    found
+}
+
+/// The quote that is open after `text`, given the one that was open before it.
+fn quote_after(text: &str, before: Option<char>) -> Option<char> {
+    text.chars().filter(|it| matches!(it, '"' | '\'')).fold(before, |open, quote| match open {
+        None => Some(quote),
+        Some(_) if open == Some(quote) => None,
+        Some(_) => open,
+    })
 }
 
 fn is_word(character: char) -> bool {
@@ -90,10 +123,14 @@ fn token_prefix(word: &str) -> Option<usize> {
 /// The range of `after` that `word` announces as a secret.
 fn secret_after(word: &str, after: &str) -> Option<(usize, usize)> {
     if word == "-----BEGIN" && after.get(..40).unwrap_or(after).contains("PRIVATE KEY") {
-        return Some((after.find("KEY")? + 3, after.find("-----END").unwrap_or(after.len())));
+        let from = after.find("KEY")? + "KEY".len();
+        let body = &after[from..];
+        let body = &body[..body.find(|c| SHELL_SYNTAX.contains(c)).unwrap_or(body.len())];
+        return Some((from, from + body.find("-----END").unwrap_or(body.len())));
     }
     if let Some(address) = after.strip_prefix("://") {
-        let authority = &address[..address.find(['/', ' ', '\n']).unwrap_or(address.len())];
+        let authority = &address
+            [..address.find(|c: char| c == '/' || ends_bare_value(c)).unwrap_or(address.len())];
         let user_info = &authority[..authority.rfind('@')?];
         return Some((3 + user_info.find(':')? + 1, 3 + user_info.len()));
     }
@@ -125,17 +162,20 @@ fn secret_after(word: &str, after: &str) -> Option<(usize, usize)> {
     })
 }
 
-/// The quoted or bare value that starts at `start`. It stops at anything a shell would expand or
-/// run, so masking never hides a command.
+/// The quoted or bare value that starts at `start`. It stops at what a shell would expand or run.
 fn value_at(text: &str, start: usize) -> (usize, usize) {
     let quote = text[start..].chars().next().filter(|first| matches!(first, '"' | '\''));
     let from = start + usize::from(quote.is_some());
     let ends = |next: char| match quote {
         Some('\'') => matches!(next, '\'' | '\n' | '⏎'),
         Some(_) => matches!(next, '"' | '$' | '`' | '\n' | '⏎'),
-        None => next.is_whitespace() || "\"'$`;&|<>()".contains(next),
+        None => ends_bare_value(next),
     };
     (from, text[from..].find(ends).map_or(text.len(), |end| from + end))
+}
+
+fn ends_bare_value(character: char) -> bool {
+    character.is_whitespace() || SHELL_SYNTAX.contains(character)
 }
 
 #[cfg(test)]
@@ -170,6 +210,9 @@ mod tests {
             "TOKEN=$(rm -rf build) PASSWORD=\"`id`\" make",
             "docker run -u 1000:1000 https://example.com:8080/a@b 密码 token",
             "echo $npm_config_registry_location",
+            r#"grep "token:" a.yml; rm -rf src; echo "done""#,
+            r#"grep -rl -e "-----BEGIN RSA PRIVATE KEY" . | xargs rm"#,
+            "echo x://a:;touch${IFS}b;@b",
         ] {
             assert_eq!(mask_secrets(text), text);
         }

@@ -18,7 +18,7 @@ use crate::time::Time;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
     pub sessions: Vec<Arc<Session>>,
-    /// Oldest first.
+    /// Oldest first, and parked ones last.
     pub prompts: Vec<Arc<Prompt>>,
     /// The latest decisions other than rules', oldest first.
     pub ended: Vec<Arc<Ended>>,
@@ -156,6 +156,8 @@ pub struct Prompt {
     pub state: PromptState,
     /// Whether there is a terminal to hand it over to.
     pub has_terminal: bool,
+    /// Its call was declined for now. Allowing it grants that call once.
+    pub parked: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -42,6 +42,16 @@ pub enum Request {
     Buddies,
     /// The reply is the buddy's ack.
     TellBuddy(DeviceId, Command),
+    PairNtfy {
+        server: String,
+        token: Option<String>,
+        name: Option<String>,
+    },
+    PairTelegram {
+        server: String,
+        token: String,
+        name: Option<String>,
+    },
     Devices,
     Revoke(DeviceId),
     Supervisor(aye_supervisor::Request),

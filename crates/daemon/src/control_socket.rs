@@ -78,6 +78,12 @@ async fn respond(daemon: &Daemon, request: Request) -> anyhow::Result<Value> {
         Request::PairBuddy { pin, name } => json!(daemon.buddies.pair(pin, name).await?),
         Request::Buddies => json!(daemon.buddies.list()),
         Request::TellBuddy(id, command) => json!(daemon.buddies.command(&id, command).await?),
+        Request::PairNtfy { server, token, name } => {
+            json!(daemon.push.pair_ntfy(&server, token, name).await?)
+        }
+        Request::PairTelegram { server, token, name } => {
+            json!(daemon.push.pair_telegram(&server, &token, name).await?)
+        }
         Request::Devices => {
             let snapshot = hub.snapshot();
             json!((&snapshot.devices, &snapshot.connected))

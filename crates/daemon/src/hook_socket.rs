@@ -41,7 +41,8 @@ async fn exchange(
     let hub = &daemon.hub;
     match body {
         Body::Announce => {
-            let code = daemon.tcp.session_code(&origin.session);
+            // The agent can read its code, and only a local agent can be told from a device.
+            let code = origin.local.as_ref().and_then(|_| daemon.tcp.session_code(&origin.session));
             daemon.observer.expect(&origin);
             hub.handle(Event::Report { origin, signal: Signal::Started });
             send(lines, &Reply::Welcome { code, outdated: daemon.instance.is_outdated(&version) })

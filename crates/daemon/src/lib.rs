@@ -19,6 +19,7 @@ use aye_devices::listeners::ACCEPT_PAUSE;
 use aye_devices::tcp::{Endpoint, Tcp};
 use aye_hub::Hub;
 use aye_os::{Accepted, Home, Listener};
+use aye_push::Push;
 use aye_store::Store;
 use aye_supervisor::Service;
 use aye_web::Web;
@@ -47,6 +48,7 @@ struct Daemon {
     tcp: Tcp,
     web: Web,
     buddies: Buddies,
+    push: Push,
     stop: Notify,
 }
 
@@ -85,6 +87,7 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
     let tcp = Tcp::start(&hub, options.tcp);
     let mut config = loaded.unwrap_or_default();
     config.web.port = options.web_port.unwrap_or(config.web.port);
+    let push = Push::start(&hub, config.push.clone());
     let web = Web::start(&hub, &home, config.web.clone());
     let buddies = Buddies::start(&hub);
     let daemon = Arc::new(Daemon {
@@ -98,6 +101,7 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
         tcp,
         web,
         buddies,
+        push,
         stop: Notify::new(),
     });
     housekeeping::start(&daemon);
@@ -110,6 +114,7 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
         result = aye_os::stop_requested() => result?,
     }
     tracing::info!("stopping");
+    daemon.push.stop().await;
     daemon.hub.stop().await;
     Ok(daemon)
 }

@@ -26,8 +26,18 @@ impl Screen {
     /// `fits` says whether the device can answer a prompt of that kind.
     pub fn follow(&mut self, snapshot: &Snapshot, fits: impl Fn(&Prompt) -> bool) -> Change {
         let mut change = Change::default();
-        let stays =
-            |id: &PromptId| snapshot.prompt(id).is_some_and(|it| it.state != PromptState::Terminal);
+        // A parked prompt holds nothing up, so it gives way to one that does.
+        let urgent = || {
+            snapshot
+                .prompts
+                .iter()
+                .any(|it| it.state == PromptState::Open && !it.parked && fits(it))
+        };
+        let stays = |id: &PromptId| {
+            snapshot
+                .prompt(id)
+                .is_some_and(|it| it.state != PromptState::Terminal && !(it.parked && urgent()))
+        };
         if let Some(over) = self.shown.clone().filter(|shown| !stays(&shown.id)) {
             change.cleared = Some((over.id.clone(), snapshot.ending(&over.id).cloned()));
             self.shown = None;

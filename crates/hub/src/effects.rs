@@ -51,6 +51,7 @@ impl Hub {
                 self.write(move |store| store.save_session(&origin, now()))
             }
             Effect::SessionOver(session) => self.session_over(state, session),
+            Effect::Wake { session, text } => drop(self.queue_wake(state, &session, &text)),
             Effect::AwayChanged(away) => self.put_setting(state, &AWAY, away.then_some(&true)),
         }
     }

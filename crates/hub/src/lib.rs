@@ -181,6 +181,10 @@ impl Hub {
         }
     }
 
+    pub fn remove_transport(&self, name: &str) {
+        self.lock().transports.remove(name);
+    }
+
     pub fn transports(&self) -> BTreeMap<String, Transport> {
         self.lock().transports.clone()
     }

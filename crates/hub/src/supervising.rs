@@ -47,7 +47,15 @@ impl Hub {
     /// Queues `text` to wake any attended session with, outside the nudge budget. It waits while a
     /// dialog is open, outlasts a restart, and raises an alert if it cannot be delivered.
     pub fn wake(&self, session: &SessionId, text: &str) -> Result<(), MessageError> {
-        let mut state = self.lock();
+        self.queue_wake(&mut self.lock(), session, text)
+    }
+
+    pub(crate) fn queue_wake(
+        &self,
+        state: &mut State,
+        session: &SessionId,
+        text: &str,
+    ) -> Result<(), MessageError> {
         let live = state.broker.session(session).filter(|it| it.state != SessionState::Gone);
         if live.ok_or(MessageError::NoSession)?.origin.seat == Seat::Headless {
             return Err(MessageError::Headless);
@@ -56,7 +64,7 @@ impl Hub {
             return Err(MessageError::Backlog);
         }
         let input = Input::Session(session.clone(), News::Message(text.into()));
-        self.step_supervisor(&mut state, Some(input));
+        self.step_supervisor(state, Some(input));
         Ok(())
     }
 

@@ -16,6 +16,7 @@ const DAEMON_ENVIRONMENT: &[&str] = &[
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
     "CLAUDE_CONFIG_DIR",
+    "DBUS_SESSION_BUS_ADDRESS",
     "AYE_WEB_PORT",
     "CCS_STATE_FILE",
     "TZ",

@@ -16,6 +16,6 @@ pub use home::{Home, sibling_program, user_home};
 pub use network::tune_device_socket;
 pub use system::{
     Accepted, Listener, ProcessGroup, Stream, connection_belongs_to, create_private_dir,
-    has_desktop, hide_console, private_file, process_exists, process_exit, raise_file_limit,
-    shell_command, spawn_detached, stop_requested, terminal_input_time,
+    has_desktop, hide_console, notification_command, private_file, process_exists, process_exit,
+    raise_file_limit, shell_command, spawn_detached, stop_requested, terminal_input_time,
 };

@@ -1,11 +1,11 @@
 //! A Messages API on loopback that plays a script in place of a model.
 
 use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
+
+use crate::server::{JSON, Response, serve};
 
 /// What the API does with one request.
 #[derive(Clone, Debug)]
@@ -36,7 +36,7 @@ pub fn together(turns: impl IntoIterator<Item = Turn>) -> Turn {
 
 #[derive(Clone)]
 pub struct Api {
-    port: u16,
+    url: String,
     state: Arc<Mutex<State>>,
 }
 
@@ -51,21 +51,19 @@ struct State {
 
 impl Api {
     pub fn start(script: impl IntoIterator<Item = Turn>) -> Api {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let api = Api { port: listener.local_addr().unwrap().port(), state: Arc::default() };
-        api.extend("", script);
-        let server = api.clone();
-        std::thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let server = server.clone();
-                std::thread::spawn(move || server.serve(&stream));
-            }
+        let server = Api { url: String::new(), state: Arc::default() };
+        server.extend("", script);
+        let state = server.state.clone();
+        let url = serve(move |path, body| match path {
+            "/v1/messages" => server.respond(body),
+            "/v1/messages/count_tokens" => (200, JSON, json!({"input_tokens": 100}).to_string()),
+            _ => failure(404),
         });
-        api
+        Api { url, state }
     }
 
     pub fn url(&self) -> String {
-        format!("http://127.0.0.1:{}", self.port)
+        self.url.clone()
     }
 
     /// Adds turns for the conversation whose first message holds `key`, such as a subagent's. The
@@ -92,38 +90,14 @@ impl Api {
         self.requests().iter().any(|request| request.contains(text))
     }
 
-    fn serve(&self, mut stream: &TcpStream) -> io::Result<()> {
-        let mut reader = BufReader::new(stream);
-        let head: Vec<String> =
-            reader.by_ref().lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
-        let length = head
-            .iter()
-            .find_map(|it| it.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
-        let mut body = String::new();
-        reader.take(length.unwrap_or(0)).read_to_string(&mut body)?;
-        let path = head.first().and_then(|line| line.split([' ', '?']).nth(1));
-        let (status, kind, content) = match path {
-            Some("/v1/messages") => self.respond(body),
-            Some("/v1/messages/count_tokens") => {
-                (200, JSON, json!({"input_tokens": 100}).to_string())
-            }
-            _ => failure(404),
-        };
-        let length = content.len();
-        write!(
-            stream,
-            "HTTP/1.1 {status} -\r\ncontent-type: {kind}\r\ncontent-length: {length}\r\nconnection: close\r\n\r\n{content}"
-        )
-    }
-
-    fn respond(&self, body: String) -> (u16, &'static str, String) {
+    fn respond(&self, body: String) -> Response {
         let request: Value = serde_json::from_str(&body).unwrap_or_default();
         let mut state = self.state.lock().unwrap();
         let side_reply = state.side_reply.clone();
         let side_reply =
             side_reply.filter(|(key, _)| body.contains(key) && request["tools"].get(0).is_none());
         state.requests.push(body);
-        let id = format!("{}{:04}", self.port, state.requests.len());
+        let id = format!("{:06}", state.requests.len());
         let opening = request["messages"][0].to_string();
         let script = state.scripts.iter_mut().rfind(|(key, _)| opening.contains(key));
         // Requests without tools are the CLI's side jobs, such as naming the session.
@@ -142,9 +116,7 @@ impl Api {
     }
 }
 
-const JSON: &str = "application/json";
-
-fn failure(status: u16) -> (u16, &'static str, String) {
+fn failure(status: u16) -> Response {
     let kind = match status {
         401 => "authentication_error",
         404 => "not_found_error",

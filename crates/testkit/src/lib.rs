@@ -6,13 +6,16 @@ mod browser;
 mod claude;
 mod http;
 mod network;
+mod ntfy;
 mod process;
 mod sandbox;
+pub mod server;
 mod session;
 #[cfg(target_os = "linux")]
 pub mod stick;
 mod supervisor;
 mod tcp;
+pub mod telegram;
 mod terminal;
 
 use std::path::PathBuf;
@@ -22,6 +25,7 @@ pub use self::browser::Browser;
 pub use self::claude::Claude;
 pub use self::http::{Events, Http};
 pub use self::network::{ip, isolate_network, join_wifi};
+pub use self::ntfy::{NtfyServer, press_ntfy_button};
 pub use self::process::{Process, children, signal};
 pub use self::sandbox::Sandbox;
 pub use self::session::{Session, bash};

@@ -2,11 +2,12 @@ use std::sync::Mutex;
 
 use aye_daemon::Client;
 use aye_os::Home;
+use aye_store::Store;
 use tracing::Level;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 
 use super::pair::TcpEndpoint;
-use crate::output::say;
+use crate::output::{WARNING, say};
 
 /// Bytes. A larger log starts afresh with the next daemon.
 const MAX_LOG: u64 = 1024 * 1024;
@@ -57,6 +58,25 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
 }
 
 pub fn stop(home: &Home) -> anyhow::Result<()> {
-    let was_running = Client::new(home).stop()?;
+    let was_running = stop_everything(home)?;
     Ok(say!("{}", if was_running { "Stopped." } else { "The daemon was not running." })?)
+}
+
+/// Says whether a daemon was running. One that crashed has left its dead man's switch set, so
+/// another is started just to cancel that.
+pub fn stop_everything(home: &Home) -> anyhow::Result<bool> {
+    let switch_is_set = || {
+        home.database().exists()
+            && Store::open(&home.database()).is_ok_and(|it| aye_push::is_switch_set(&it))
+    };
+    let was_running = Client::new(home).stop()?;
+    if switch_is_set() {
+        Client::started(home)?.stop()?;
+    }
+    if switch_is_set() {
+        say!(
+            "{WARNING}warning:{WARNING:#} ntfy could not be reached, so its \"gone dark\" message will still arrive."
+        )?;
+    }
+    Ok(was_running)
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use aye_claude::settings::{Hooks, OLDEST_SUPPORTED, Version, settings_file};
-use aye_daemon::Client;
 use aye_os::Home;
 
 use crate::installs::{Saved, SettingsFile, files_with_hooks};
@@ -42,7 +41,6 @@ impl Target {
 }
 
 pub fn install(home: &Home, options: &Install) -> anyhow::Result<()> {
-    let mut file = options.target.open(home)?;
     let program = aye_os::sibling_program("aye-hook")?;
     ensure!(program.is_file(), "{} is missing; install aye again", program.display());
     let program = program.to_str().context("aye's own path is not valid Unicode")?;
@@ -53,6 +51,14 @@ pub fn install(home: &Home, options: &Install) -> anyhow::Result<()> {
         "Claude Code {claude} is too old; run `claude update`, then try again"
     );
 
+    let is_one_word = program.chars().all(|it| it.is_alphanumeric() || "/._-".contains(it));
+    ensure!(
+        claude >= Version::ASSUMED || is_one_word,
+        "Claude Code {claude} runs hooks through a shell, which would mangle {program}; run `claude update`"
+    );
+
+    // Read only now, since running sessions write to these files too.
+    let mut file = options.target.open(home)?;
     let saved = file.save(|settings| {
         settings.install_hooks(&Hooks { program, tools: &options.tools, claude })
     })?;
@@ -79,7 +85,7 @@ pub fn uninstall(home: &Home, target: &Target) -> anyhow::Result<()> {
     for path in &remaining {
         say!("Hooks remain in {}.", path.display())?;
     }
-    if remaining.is_empty() && Client::new(home).stop()? {
+    if remaining.is_empty() && super::daemon::stop_everything(home)? {
         say!("Stopped the daemon. Your log and devices stay in {}.", home.data.display())?;
     }
     Ok(())

@@ -10,6 +10,7 @@ pub mod devices;
 pub mod install;
 pub mod log;
 pub mod pair;
+pub mod pair_push;
 pub mod pair_web;
 pub mod rules;
 pub mod run;

@@ -6,8 +6,7 @@ use aye_devices::tcp::{Endpoint, Pairing};
 use aye_os::Home;
 use serde_json::json;
 
-use super::buddy;
-use super::pair_web;
+use super::{buddy, pair_push, pair_web};
 use crate::output::{self, BOLD, Format, WARNING, say};
 
 #[derive(clap::Subcommand)]
@@ -15,6 +14,14 @@ pub enum Kind {
     /// A phone on this network: scan a QR code
     #[command(after_help = "Example:\n  aye pair phone")]
     Phone(pair_web::Browser),
+    /// Notifications with Allow and Deny buttons, wherever you are
+    #[command(
+        after_help = "Examples:\n  aye pair ntfy\n  aye pair ntfy --server https://ntfy.example.com --json"
+    )]
+    Ntfy(pair_push::Ntfy),
+    /// Every kind of answer in a chat with your own Telegram bot
+    #[command(after_help = "Example:\n  aye pair telegram")]
+    Telegram(pair_push::Telegram),
     /// A browser on this machine
     #[command(after_help = "Examples:\n  aye pair web\n  aye pair web --json")]
     Web(pair_web::Browser),
@@ -75,6 +82,8 @@ impl TcpEndpoint {
 pub fn run(home: &Home, kind: Kind) -> anyhow::Result<()> {
     match kind {
         Kind::Phone(options) => pair_web::phone(home, options),
+        Kind::Ntfy(options) => pair_push::ntfy(home, options),
+        Kind::Telegram(options) => pair_push::telegram(home, options),
         Kind::Web(options) => pair_web::web(home, options),
         Kind::Api(options) => pair_web::api(home, options),
         Kind::Tcp(options) => tcp(home, options),

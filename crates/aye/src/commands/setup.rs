@@ -1,7 +1,7 @@
 use aye_daemon::Client;
 use aye_os::Home;
 
-use super::{install, pair_web};
+use super::{install, pair_push, pair_web};
 use crate::output::{self, BOLD, WARNING, say};
 
 #[derive(clap::Args)]
@@ -22,8 +22,16 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
     let browser = pair_web::Browser { no_open: options.no_open, ..Default::default() };
     pair_web::web(home, browser).or_else(warn)?;
     say!("")?;
-    if output::confirm("Pair a phone now?")? {
+    if output::confirm("Pair a phone now?", true)? {
         pair_web::phone(home, pair_web::Browser::default()).or_else(warn)?;
     }
-    Ok(say!("\nMore ways to answer: `aye pair phone`, `aye watch`, `aye pair --help`.")?)
+    if output::confirm(
+        "\nGet notifications away from home too? They pass through the public server ntfy.sh.",
+        false,
+    )? {
+        pair_push::ntfy(home, pair_push::Ntfy::default()).or_else(warn)?;
+    }
+    Ok(say!(
+        "\nMore ways to answer: `aye pair phone`, `aye pair ntfy`, `aye watch`, `aye pair --help`."
+    )?)
 }

@@ -1,6 +1,6 @@
 //! A card as rows of styled text. Lines are wrapped, never cut, so all of it can be read.
 
-use aye_core::{Choice, Detail, Question, RiskLevel};
+use aye_core::{Choice, Detail, Question, RiskLevel, Session};
 use ratatui::style::Style;
 use ratatui::text::Line;
 use unicode_width::UnicodeWidthChar;
@@ -12,8 +12,10 @@ pub struct Rows {
     pub lines: Vec<Line<'static>>,
 }
 
-pub fn rows(selected: &Selected, said: Option<&str>, width: usize) -> Rows {
+pub fn rows(selected: &Selected, session: Option<&Session>, width: usize) -> Rows {
     let card = &selected.prompt.card;
+    let (said, folder) =
+        (session.and_then(|it| it.said.as_deref()), session.map(|it| &*it.origin.folder));
     let mut rows = Rows { width: width.max(2), lines: Vec::new() };
     for risk in &card.risks {
         let style = if risk.level == RiskLevel::Destructive {
@@ -52,6 +54,9 @@ pub fn rows(selected: &Selected, said: Option<&str>, width: usize) -> Rows {
                 rows.add_options(question, choice);
             }
         }
+    }
+    if let Some(cwd) = card.cwd_outside(folder) {
+        rows.add(&format!("in {cwd}"), Style::new().yellow());
     }
     for words in card.description.as_deref().into_iter().chain(said) {
         rows.add(&format!("\nClaude: {words}"), Style::new().dim());

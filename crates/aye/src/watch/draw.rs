@@ -67,8 +67,8 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
             frame.render_widget(rows.block(boxed(picked.session.short())), body);
         }
         (_, Some(selected)) => {
-            let said = snapshot.session(&selected.prompt.session).and_then(|it| it.said.as_deref());
-            draw_card(frame, body, selected, said);
+            let session = snapshot.session(&selected.prompt.session).map(AsRef::as_ref);
+            draw_card(frame, body, selected, session);
         }
         (None, None) => frame.render_widget(
             Paragraph::new("\n Nothing is waiting for you.".dim()).block(boxed("")),
@@ -89,7 +89,7 @@ fn boxed(title: &str) -> Block<'static> {
         .title(title.not_dim())
 }
 
-fn draw_card(frame: &mut Frame, area: Rect, selected: &mut Selected, said: Option<&str>) {
+fn draw_card(frame: &mut Frame, area: Rect, selected: &mut Selected, session: Option<&Session>) {
     let prompt = &selected.prompt;
     let parts = [
         Some(&prompt.card.tool),
@@ -100,9 +100,10 @@ fn draw_card(frame: &mut Frame, area: Rect, selected: &mut Selected, said: Optio
     let mut parts: Vec<&str> = parts.into_iter().flatten().map(|part| part.as_str()).collect();
     parts.push(prompt.session.short());
     parts.extend(prompt.subagent.then_some("subagent"));
+    parts.extend(prompt.parked.then_some("parked"));
     let mut block = boxed(&parts.join(" · "));
     let inner = block.inner(area);
-    let mut lines = card::rows(selected, said, usize::from(inner.width)).lines;
+    let mut lines = card::rows(selected, session, usize::from(inner.width)).lines;
     let last_top = lines.len().saturating_sub(usize::from(inner.height));
     selected.scroll = selected.scroll.min(last_top);
     if selected.scroll < last_top {

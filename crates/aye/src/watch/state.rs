@@ -141,7 +141,11 @@ impl State {
             KeyCode::PageDown | KeyCode::Char(' ') => selected.scroll += self.page,
             KeyCode::Home => selected.scroll = 0,
             KeyCode::End => selected.scroll = usize::MAX / 2,
-            _ if now - selected.since < ARMING || selected.prompt.state != PromptState::Open => {}
+            _ if selected.prompt.state != PromptState::Open => {}
+            // These only open a line to type in. Dropping them would turn the words into keys.
+            key @ KeyCode::Char('r' | 'e') => return selected.answer_key(key),
+            // A held key, or a sentence, never reaches the card.
+            _ if now - selected.since < ARMING => selected.since = now,
             key => return selected.answer_key(key),
         }
         None
@@ -248,6 +252,7 @@ mod tests {
             card: Arc::default(),
             state: PromptState::Open,
             has_terminal: true,
+            parked: false,
         };
         Some(Snapshot {
             prompts: ids.iter().map(prompt).map(Arc::new).collect(),
@@ -272,6 +277,20 @@ mod tests {
             state.handle(key(YES), start + 10 * ARMING),
             Action::Answer(PromptId::new("second"), Answer::Allow)
         );
+    }
+
+    #[test]
+    fn neither_a_held_key_nor_an_early_reason_approves() {
+        for keys in ["yyyyyyyyyyyy", "ruse yarn away"] {
+            let (mut state, start) = (State::default(), Instant::now());
+            state.update(queue(&["first"]), start);
+            for (index, typed) in (1..).zip(keys.chars()) {
+                assert_eq!(
+                    state.handle(key(KeyCode::Char(typed)), start + index * ARMING / 4),
+                    Action::None
+                );
+            }
+        }
     }
 
     #[test]

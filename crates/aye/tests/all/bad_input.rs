@@ -120,13 +120,15 @@ fn the_hook_socket_cannot_answer_or_pair_and_drops_the_silent() {
 #[test]
 fn a_forwarded_hooks_pid_means_nothing_here() {
     let sandbox = sandbox();
-    let _daemon = sandbox.start_daemon();
+    sandbox.aye(&["pair", "tcp"]);
     // Were it believed, this process would be a session, and its children could not pair.
     let local = json!({"pid": std::process::id()});
     let origin = json!({"session": "far", "project": "", "folder": "", "seat": "terminal", "host": "server", "local": local});
     let request = json!({"version": "0.0.0", "pid": 1, "origin": origin, "body": "announce"});
     let mut stream = Stream::connect(&Home::at(&sandbox.data()).hook_socket(), PATIENCE).unwrap();
     writeln!(stream, "{request}").unwrap();
-    sandbox.wait_for_status("sessions", 1);
+    let mut welcome = String::new();
+    stream.read_to_string(&mut welcome).unwrap();
+    assert!(welcome.contains(r#""code":null"#), "its agent could pair with a code: {welcome}");
     sandbox.aye(&["pair", "tcp"]);
 }

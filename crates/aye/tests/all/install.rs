@@ -168,6 +168,17 @@ fn only_events_that_the_installed_cli_knows_are_used() {
 }
 
 #[test]
+#[cfg(unix)]
+fn an_edit_made_while_claude_code_is_asked_for_its_version_is_kept() {
+    let sandbox = sandbox();
+    let script = r#"printf '#!/bin/sh\ncp mine ~/.claude/settings.json; echo 2.1.358' > claude && chmod +x claude"#;
+    assert!(sandbox.command("sh").args(["-c", script]).status().unwrap().success());
+    fs::write(sandbox.project.join("mine"), r#"{"model": "opus"}"#).unwrap();
+    sandbox.aye(&["install", "--claude", "./claude"]);
+    assert_eq!(read(&sandbox.settings())["model"], "opus");
+}
+
+#[test]
 fn other_bridges_are_named() {
     let sandbox = sandbox();
     let group = |command| json!([{"hooks": [{"type": "command", "command": command}]}]);

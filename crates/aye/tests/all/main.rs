@@ -12,6 +12,7 @@ mod hook;
 mod install;
 mod log;
 mod page;
+mod push;
 mod real_cli;
 mod rules;
 mod rules_real_cli;

@@ -5,6 +5,7 @@
 
 mod corrections;
 mod dialogs;
+mod parking;
 mod presence;
 mod prompts;
 mod sessions;
@@ -15,6 +16,7 @@ mod tests;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use self::parking::{Grant, Parked};
 use self::prompts::Open;
 use self::sessions::Tracked;
 use crate::{
@@ -61,6 +63,11 @@ pub enum Event {
         prompt: PromptId,
         ok: bool,
     },
+    /// Declines the prompt for now. If it is allowed later, the grant lasts `grant_for`.
+    Park {
+        prompt: PromptId,
+        grant_for: std::time::Duration,
+    },
     /// Adds a device, or replaces the one with its id.
     Paired(Device),
     Revoked(DeviceId),
@@ -96,6 +103,11 @@ pub enum Effect {
     SessionSeen(Origin),
     SessionOver(SessionId),
     AwayChanged(bool),
+    /// Tell the session how a parked prompt was answered.
+    Wake {
+        session: SessionId,
+        text: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -119,6 +131,8 @@ pub struct Broker {
     sessions: BTreeMap<SessionId, Tracked>,
     /// Oldest first.
     open: Vec<Open>,
+    parked: Vec<Parked>,
+    grants: Vec<Grant>,
     ended: VecDeque<Arc<Ended>>,
     devices: BTreeMap<DeviceId, Arc<Device>>,
     links: BTreeMap<LinkId, DeviceId>,
@@ -139,6 +153,8 @@ impl Broker {
         Broker {
             sessions: BTreeMap::new(),
             open: Vec::new(),
+            parked: Vec::new(),
+            grants: Vec::new(),
             ended: VecDeque::new(),
             devices: BTreeMap::new(),
             links: BTreeMap::new(),
@@ -170,11 +186,13 @@ impl Broker {
                 }
             }
             Event::Stored { prompt, ok } => self.stored(&prompt, ok),
+            Event::Park { prompt, grant_for } => self.park(&prompt, grant_for),
             Event::Paired(device) => {
                 self.devices.insert(device.id.clone(), Arc::new(device));
             }
             Event::Revoked(device) => {
                 self.devices.remove(&device);
+                self.grants.retain(|grant| grant.outcome.by.device() != Some(&device));
                 self.links.retain(|_, owner| *owner != device);
             }
             Event::LinkUp { link, device } => {
@@ -211,7 +229,13 @@ impl Broker {
                 .filter(|it| it.is_agent())
                 .map(|it| it.view.clone())
                 .collect(),
-            prompts: self.open.iter().map(|open| open.view.clone()).collect(),
+            prompts: self
+                .open
+                .iter()
+                .map(|open| &open.view)
+                .chain(self.parked.iter().map(|it| &it.view))
+                .cloned()
+                .collect(),
             ended: self.ended.iter().cloned().collect(),
             devices: self.devices.values().cloned().collect(),
             connected,

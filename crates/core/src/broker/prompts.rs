@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::dialogs::STATUS_LAG;
 use super::{Broker, Effect, HookReply, MAX_OPEN_PROMPTS};
 use crate::{
-    Answer, Ask, By, Call, Card, DeviceId, Ended, Entry, HookId, Origin, Outcome, Prompt, PromptId,
-    PromptState, Refusal, SessionId, Time, Verdict, Visible, Wait,
+    Answer, Ask, By, Call, Card, Device, DeviceId, Ended, Entry, HookId, Origin, Outcome, Prompt,
+    PromptId, PromptState, Refusal, SessionId, Time, Verdict, Visible, Wait,
 };
 
 /// How many ended prompts devices can still look up.
@@ -40,9 +40,16 @@ pub(super) enum Stage {
 #[derive(Clone)]
 pub(super) struct Answered {
     hook: HookId,
-    ticket: u64,
+    /// `None` for a grant, whose device was told long ago.
+    ticket: Option<u64>,
     answer: Answer,
     outcome: Outcome,
+}
+
+impl Answered {
+    fn settled(&self, result: Result<(), Refusal>) -> Option<Effect> {
+        self.ticket.map(|ticket| Effect::Settled { ticket, result })
+    }
 }
 
 impl Open {
@@ -85,7 +92,11 @@ impl Broker {
         let asked = self.now.minus(Duration::from_millis(ask.waited_ms));
         let Some(index) = self.raise(&session, call, ask.card, ask.wait, asked) else { return };
         self.open[index].enter(Stage::Asking(hook));
+        if ask.wait != Wait::Never {
+            self.use_grant(index);
+        }
         match ask.wait {
+            _ if matches!(self.open[index].stage, Stage::Storing(_)) => {}
             Wait::Never => self.end(index, Outcome::undecided("the run does not wait for answers")),
             Wait::HidingDialog if !self.may_hide_dialog(&session) => self.hand_over(index),
             _ => self.reply(hook, HookReply::Waiting(self.open[index].view.id.clone())),
@@ -115,6 +126,7 @@ impl Broker {
             card: Arc::new(card),
             state: PromptState::Terminal,
             has_terminal: matches!(wait, Wait::BesideDialog | Wait::HidingDialog),
+            parked: false,
         });
         self.open.push(Open {
             view,
@@ -139,6 +151,12 @@ impl Broker {
         answer: Answer,
     ) -> Result<(), Refusal> {
         let device = self.devices.get(device).ok_or(Refusal::NotPaired)?.clone();
+        if answer == Answer::Park {
+            return Err(Refusal::NotOffered("a device cannot park a prompt".to_owned()));
+        }
+        if let Some(result) = self.answer_parked(ticket, &device, prompt, &answer) {
+            return result;
+        }
         let visible = |open: &Open| open.view.id == *prompt && device.follows(&open.view.session);
         let Some(index) = self.open.iter().position(visible) else {
             let mut ended = self.ended.iter().map(|ended| &ended.entry);
@@ -149,13 +167,13 @@ impl Broker {
             );
         };
         let open = &self.open[index];
-        let hook = match &open.stage {
-            Stage::Asking(hook) => *hook,
+        match &open.stage {
+            Stage::Asking(_) => {}
             Stage::Storing(first) | Stage::Delivering(first) => {
                 return Err(Refusal::TooLate(first.outcome.to_string()));
             }
             Stage::Terminal => return Err(Refusal::TerminalOnly),
-        };
+        }
         answer.check(&open.view.card)?;
         if answer == Answer::Terminal {
             if !open.view.has_terminal {
@@ -165,19 +183,27 @@ impl Broker {
             self.effects.push(Effect::Settled { ticket, result: Ok(()) });
             return Ok(());
         }
-        let outcome = Outcome {
-            verdict: answer.verdict(),
-            by: By::Device { id: device.id.clone(), name: device.name.clone() },
-            note: answer.note(&open.view.card).map(|note| Visible::line(&note, crate::MAX_SUMMARY)),
-        };
+        let outcome = outcome_of(&device, &answer, &open.view.card);
+        self.begin_storing(index, Some(ticket), answer, outcome);
+        Ok(())
+    }
+
+    pub(super) fn begin_storing(
+        &mut self,
+        index: usize,
+        ticket: Option<u64>,
+        answer: Answer,
+        outcome: Outcome,
+    ) {
+        let Stage::Asking(hook) = self.open[index].stage else { return };
         let entry = self.entry_for(index, outcome.clone());
         self.effects.push(Effect::Store(entry));
         self.open[index].enter(Stage::Storing(Answered { hook, ticket, answer, outcome }));
-        Ok(())
     }
 
     /// The only way by which an answer reaches a hook.
     pub(super) fn stored(&mut self, prompt: &PromptId, ok: bool) {
+        self.parked_answer_stored(prompt, ok);
         let Some(open) = self.open.iter_mut().find(|open| open.view.id == *prompt) else { return };
         let Stage::Storing(answered) = &open.stage else { return };
         let answered = answered.clone();
@@ -186,8 +212,7 @@ impl Broker {
             self.effects.push(Effect::Reply { hook: answered.hook, reply });
             open.enter(Stage::Delivering(answered));
         } else {
-            let result = Err(Refusal::NotStored);
-            self.effects.push(Effect::Settled { ticket: answered.ticket, result });
+            self.effects.extend(answered.settled(Err(Refusal::NotStored)));
             open.enter(Stage::Asking(answered.hook));
         }
     }
@@ -250,18 +275,17 @@ impl Broker {
     /// The only way by which a prompt ends.
     pub(super) fn end(&mut self, index: usize, outcome: Outcome) {
         let entry = self.entry_for(index, outcome.clone());
-        let open = self.open.remove(index);
+        let open = self.take_open(index);
         let mut spelled = Vec::new();
         match &open.stage {
             Stage::Delivering(answered) if answered.outcome == outcome => {
                 spelled = answered.answer.spelled(&open.view.card);
-                self.effects.push(Effect::Settled { ticket: answered.ticket, result: Ok(()) });
+                self.effects.extend(answered.settled(Ok(())));
             }
             stage => {
                 self.effects.push(Effect::Log(entry.clone()));
                 if let Stage::Storing(lost) | Stage::Delivering(lost) = stage {
-                    let result = Err(Refusal::TooLate(outcome.to_string()));
-                    self.effects.push(Effect::Settled { ticket: lost.ticket, result });
+                    self.effects.extend(lost.settled(Err(Refusal::TooLate(outcome.to_string()))));
                 }
                 if let Stage::Asking(hook) | Stage::Storing(Answered { hook, .. }) = stage {
                     self.reply(*hook, HookReply::Release);
@@ -269,12 +293,20 @@ impl Broker {
             }
         }
         if let Some(tracked) = self.sessions.get_mut(&entry.session) {
-            tracked.open_prompts -= 1;
-            tracked.last_prompt_end = self.now;
             tracked.unconfirmed.add(&open, entry.clone(), spelled);
         }
-        self.refresh_state(&entry.session);
         self.show_ended(Ended { entry, overturned: None });
+    }
+
+    /// Its session no longer waits for it.
+    pub(super) fn take_open(&mut self, index: usize) -> Open {
+        let open = self.open.remove(index);
+        if let Some(tracked) = self.sessions.get_mut(&open.view.session) {
+            tracked.open_prompts -= 1;
+            tracked.last_prompt_end = self.now;
+        }
+        self.refresh_state(&open.view.session);
+        open
     }
 
     pub(super) fn show_ended(&mut self, ended: Ended) {
@@ -290,7 +322,7 @@ impl Broker {
         self.ended.push_back(Arc::new(ended));
     }
 
-    fn entry_for(&mut self, index: usize, outcome: Outcome) -> Entry {
+    pub(super) fn entry_for(&mut self, index: usize, outcome: Outcome) -> Entry {
         let open = &mut self.open[index];
         let number = *open.entry_number.get_or_insert_with(|| {
             self.last_entry += 1;
@@ -319,4 +351,12 @@ impl Broker {
 /// The outcome of a prompt whose dialog went away without saying how.
 pub(super) fn answered_in_terminal() -> Outcome {
     Outcome::new(Verdict::None, By::Terminal)
+}
+
+pub(super) fn outcome_of(device: &Device, answer: &Answer, card: &Card) -> Outcome {
+    Outcome {
+        verdict: answer.verdict(),
+        by: By::Device { id: device.id.clone(), name: device.name.clone() },
+        note: answer.note(card).map(|note| Visible::line(&note, crate::MAX_SUMMARY)),
+    }
 }

@@ -92,6 +92,7 @@ impl Broker {
     pub(super) fn close_session(&mut self, session: &SessionId, why: &str) {
         if self.sessions.get(session).is_some_and(|tracked| tracked.turn != SessionState::Gone) {
             self.withdraw(session, |_| Some(Outcome::undecided(why)));
+            self.forget_parked(session, why);
             self.set_turn(session, SessionState::Gone);
             self.effects.push(Effect::SessionOver(session.clone()));
         }

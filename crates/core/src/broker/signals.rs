@@ -89,6 +89,9 @@ impl Broker {
 
     /// The call is past its permission check, one way or the other.
     fn call_over(&mut self, session: &SessionId, call: &Call, evidence: Evidence<'_>) {
+        if evidence.verdict() == Verdict::Allow {
+            self.parked_call_ran(session, call);
+        }
         self.withdraw(session, |open| {
             if open.call.is(call) {
                 return Some(Outcome::new(evidence.verdict(), open.fallback()));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use aye_core::{Device, DeviceKind, GuessBudget, Guesser, MAX_SESSIONS, SessionId, SessionState};
 use aye_hub::{Hub, NewDevice, Setting, now, random_text};
+use tokio::time::Instant;
 
 /// 32 characters, without those that look alike.
 const ALPHABET: &[u8] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
@@ -29,8 +30,9 @@ pub enum Failure {
 
 pub struct Codes {
     hub: Hub,
-    /// Attempts take turns, so that the pause after a wrong one holds for all connections.
-    turn: tokio::sync::Mutex<()>,
+    /// When the next attempt may be made, by any connection. Hanging up does not skip the pause
+    /// after a wrong code, and leaves nothing in the queue.
+    turn: tokio::sync::Mutex<Instant>,
 }
 
 pub fn new_device_code() -> String {
@@ -39,7 +41,7 @@ pub fn new_device_code() -> String {
 
 impl Codes {
     pub fn new(hub: Hub) -> Codes {
-        Codes { hub, turn: tokio::sync::Mutex::new(()) }
+        Codes { hub, turn: tokio::sync::Mutex::new(Instant::now()) }
     }
 
     pub fn for_session(&self, session: &SessionId) -> String {
@@ -68,14 +70,15 @@ impl Codes {
 
     pub async fn redeem(&self, code: &str, address: IpAddr) -> Result<Arc<Device>, Failure> {
         let code = code.trim().to_ascii_uppercase();
-        let _turn = self.turn.lock().await;
+        let mut turn = self.turn.lock().await;
+        tokio::time::sleep_until(*turn).await;
         if code.len() == SESSION_CODE_LENGTH && code.bytes().all(|byte| byte.is_ascii_digit()) {
             return self.redeem_session_code(&code, address).await;
         }
         if let Some(device) = self.hub.authenticate(DeviceKind::Tcp, &code) {
             return Ok(device);
         }
-        tokio::time::sleep(GuessBudget::device_code_pause(self.hub.snapshot().devices.len())).await;
+        *turn = Instant::now() + GuessBudget::device_code_pause(self.hub.snapshot().devices.len());
         Err(Failure::Wrong)
     }
 

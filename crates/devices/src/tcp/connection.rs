@@ -133,12 +133,8 @@ impl Connection {
         if hub.is_agents_connection(peer, local).await {
             return Err(AGENT_REFUSAL.to_owned());
         }
-        // In a task of its own, so that being turned away does not skip the pause after a wrong code.
-        let given = code.to_owned();
         let device =
-            tokio::spawn(async move { server.codes.redeem(&given, peer.ip()).await }).await;
-        let device =
-            device.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?;
+            server.codes.redeem(code, peer.ip()).await.map_err(|error| error.to_string())?;
         let seat = self.server.lobby.seat().ok_or("too many devices are connected")?;
         let snapshot = hub.snapshot();
         let session = device.session.as_ref().map(|id| (id, snapshot.session(id).map(Arc::as_ref)));

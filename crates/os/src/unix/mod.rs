@@ -45,6 +45,30 @@ pub fn has_desktop() -> bool {
         || (cfg!(target_os = "macos") && !is_set("SSH_CONNECTION"))
 }
 
+/// Shows a desktop notification. The texts are arguments, never part of a script.
+pub fn notification_command(title: &str, body: &str) -> std::process::Command {
+    let mut command;
+    if cfg!(target_os = "macos") {
+        command = std::process::Command::new("osascript");
+        let script = [
+            "on run argv",
+            "display notification (item 2 of argv) with title (item 1 of argv)",
+            "end run",
+        ];
+        command.args(script.iter().flat_map(|line| ["-e", line])).args(["--", title, body]);
+    } else {
+        // The body is markup, with C's escapes.
+        let body = body
+            .replace('&', "&amp;")
+            .replace('<', "&lt;")
+            .replace('>', "&gt;")
+            .replace('\\', r"\\");
+        command = std::process::Command::new("notify-send");
+        command.args(["--app-name=aye", "--", title, &body]);
+    }
+    command
+}
+
 fn user_id() -> u32 {
     // SAFETY: the call has no arguments and cannot fail.
     unsafe { libc::geteuid() }

@@ -71,6 +71,22 @@ pub fn hide_console(command: &mut Command) {
     command.creation_flags(DETACHED_PROCESS);
 }
 
+/// Shows a desktop notification. The texts are variables, never part of the script.
+pub fn notification_command(title: &str, body: &str) -> Command {
+    let script = "Add-Type -AssemblyName System.Windows.Forms; \
+        $icon = New-Object System.Windows.Forms.NotifyIcon; \
+        $icon.Icon = [System.Drawing.SystemIcons]::Information; $icon.Visible = $true; \
+        $icon.ShowBalloonTip(5000, $env:AYE_TITLE, $env:AYE_BODY, 'None'); Start-Sleep 5; $icon.Dispose()";
+    let system = std::env::var_os("SystemRoot").unwrap_or_default();
+    let mut command =
+        Command::new(Path::new(&system).join(r"System32\WindowsPowerShell\v1.0\powershell.exe"));
+    command
+        .args(["-NoProfile", "-WindowStyle", "Hidden", "-Command", script])
+        .env("AYE_TITLE", title)
+        .env("AYE_BODY", body);
+    command
+}
+
 /// Windows has no such limit.
 pub fn raise_file_limit() {}
 

@@ -70,6 +70,8 @@ pub(super) fn open(prompt: &Prompt) -> Value {
         "branch": prompt.branch,
         "host": prompt.host,
         "subagent": prompt.subagent,
+        "parked": prompt.parked,
+        "cwd": card.cwd,
         "tool": card.tool,
         "summary": card.summary,
         "description": card.description,

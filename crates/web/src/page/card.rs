@@ -30,6 +30,7 @@ pub(super) fn card(
                 (text::place(&prompt.project, prompt.branch.as_deref(), prompt.host.as_deref()))
                 span.faint { (prompt.session.short()) }
                 @if prompt.subagent { span.tag { (language.pick("subagent", "子代理")) } }
+                span data-part="parked" { @if prompt.parked { span.tag { (language.pick("parked", "已搁置")) } } }
                 (text::elapsed(prompt.asked))
             }
             h2 id=(title) { (heading(card, language)) }
@@ -37,6 +38,7 @@ pub(super) fn card(
             (risks(card, language))
             form data-answer=(prompt.id) {
                 (detail(card, folder, language))
+                @if let Some(cwd) = card.cwd_outside(folder) { p.description { (language.pick("In ", "工作目录：")) code { (cwd) } } }
                 @if let Some(description) = &card.description { p.description { (description) } }
                 footer {
                     (actions(prompt, language))
@@ -147,9 +149,11 @@ fn actions(prompt: &Prompt, language: Language) -> Markup {
             }
             div.minor {
                 button.quiet type="button" data-reason aria-keyshortcuts="R" { (reason) }
-                @if prompt.has_terminal {
-                    button.quiet type="button" data-decision="terminal" aria-keyshortcuts="T" {
-                        (language.pick("Leave to the terminal", "交给终端"))
+                span data-part="terminal" {
+                    @if prompt.has_terminal {
+                        button.quiet type="button" data-decision="terminal" aria-keyshortcuts="T" {
+                            (language.pick("Leave to the terminal", "交给终端"))
+                        }
                     }
                 }
             }

@@ -5,6 +5,7 @@ mod api;
 #[cfg(target_os = "linux")]
 mod buddy;
 mod page;
+mod push;
 mod tcp;
 mod watch;
 

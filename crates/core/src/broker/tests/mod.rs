@@ -1,6 +1,7 @@
 //! The broker in simulated time.
 
 mod any_order;
+mod parking;
 mod stories;
 
 use std::collections::BTreeMap;
