@@ -12,8 +12,8 @@ use aye_os::Home;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    ask, away, buddy, daemon, demo, devices, install, log, pair, run, setup, status, supervise,
-    trust, watchdog,
+    ask, away, buddy, daemon, demo, devices, install, log, pair, run, setup, status, statusline,
+    supervise, trust, usage, watchdog,
 };
 
 /// Walk away from Claude Code: answer its prompts from wherever you are
@@ -70,6 +70,14 @@ enum Command {
     /// Let a project's .claude-code-supervisor.yml name the commands that it names now
     #[command(after_help = "Examples:\n  aye trust\n  aye trust --revoke ~/src/app")]
     Trust(trust::Options),
+    /// Show tokens and cost, from Claude Code's transcripts
+    #[command(
+        after_help = "Examples:\n  aye usage\n  aye usage --by project --since 2027-01-01\n  aye usage --json"
+    )]
+    Usage(usage::Options),
+    /// Print one line for Claude Code's status line
+    #[command(after_help = "Examples:\n  aye statusline --ascii\n  aye statusline --install")]
+    Statusline(statusline::Options),
     /// Say that you are leaving, so that subagents' prompts wait for a device at once
     #[command(after_help = "Example:\n  aye away")]
     Away,
@@ -124,6 +132,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Devices(format) => devices::list(home, format),
         Command::Revoke(options) => devices::revoke(home, &options),
         Command::Log(options) => log::run(home, options),
+        Command::Usage(options) => usage::run(home, &options),
+        Command::Statusline(options) => statusline::run(home, &options),
         Command::Away => away::run(home, true),
         Command::Back => away::run(home, false),
         Command::Install(options) => install::install(home, &options),

@@ -10,6 +10,7 @@ mod measure;
 mod page;
 mod terminal;
 mod triage;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -24,6 +25,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("buddy", buddy::run),
     ("idle", idle::run),
     ("load", load::run),
+    ("usage", usage::run),
+    ("following", usage::follow),
 ];
 
 fn main() -> ExitCode {

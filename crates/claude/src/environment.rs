@@ -73,6 +73,10 @@ pub fn config_dir() -> io::Result<PathBuf> {
     folder_in("CLAUDE_CONFIG_DIR").map_or_else(|| Ok(aye_os::user_home()?.join(".claude")), Ok)
 }
 
+pub fn transcripts_dir() -> io::Result<PathBuf> {
+    Ok(std::path::absolute(config_dir()?)?.join("projects"))
+}
+
 fn tmux_pane() -> Option<Pane> {
     // The socket's path is followed by two numbers.
     let socket = env::var("TMUX").ok()?.rsplitn(3, ',').nth(2)?.into();

@@ -16,7 +16,7 @@ mod suggestions;
 mod watcher;
 
 pub use ending::last_ending;
-pub use environment::{Environment, config_dir};
+pub use environment::{Environment, config_dir, transcripts_dir};
 pub use payload::{MAX_PAYLOAD, Payload};
 pub use program::{input_box_is_empty, is_session_variable, triage_command};
 pub use reply::message_for_user;

@@ -10,7 +10,7 @@ use aye_core::{Dialog, Local, Observation, SessionId};
 use memchr::memmem;
 use serde_json::Value;
 
-use crate::payload::{list, text};
+use crate::payload::{Payload, list, text};
 use crate::signal::message;
 
 const MAX_STATUS_FILE: u64 = 64 * 1024;
@@ -47,7 +47,7 @@ impl Watcher {
         let mut seen = Vec::new();
         if let Some(lines) = self.new_lines() {
             seen.push(Observation::Progress);
-            seen.extend(lines.split(|byte| *byte == b'\n').filter_map(record));
+            seen.extend(lines.split(|byte| *byte == b'\n').filter_map(record).flatten());
         }
         seen.extend(self.status().into_iter().flatten());
         seen
@@ -102,18 +102,29 @@ fn regular_length(path: &Path) -> Option<u64> {
     fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|metadata| metadata.len())
 }
 
-fn record(line: &[u8]) -> Option<Observation> {
-    let kinds = [r#""call-started""#, r#""declined-call""#, r#""type":"assistant""#];
+fn record(line: &[u8]) -> Option<Vec<Observation>> {
+    let kinds = [r#""call-started""#, r#""declined-call""#, r#""assistant""#];
     kinds.iter().find_map(|kind| memmem::find(line, kind.as_bytes()))?;
     let record: Value = serde_json::from_slice(line).ok()?;
     let call = || record["toolUseId"].as_str().map(str::to_owned);
-    match text(&record["type"]) {
-        "call-started" => call().map(Observation::CallStarted),
-        "declined-call" => call().map(Observation::CallDeclined),
+    Some(match text(&record["type"]) {
+        "call-started" => vec![Observation::CallStarted(call()?)],
+        "declined-call" => vec![Observation::CallDeclined(call()?)],
         "assistant" if record["isApiErrorMessage"] != true => {
-            let block =
-                list(&record["message"]["content"]).iter().rfind(|it| it["type"] == "text")?;
-            Some(Observation::Said(message(text(&block["text"]))))
+            list(&record["message"]["content"]).iter().filter_map(block).collect()
+        }
+        _ => return None,
+    })
+}
+
+fn block(block: &Value) -> Option<Observation> {
+    match text(&block["type"]) {
+        "text" => Some(Observation::Said(message(text(&block["text"])))),
+        "tool_use" => {
+            let [tool_use_id, tool_name, tool_input] =
+                ["id", "name", "input"].map(|field| block[field].clone());
+            let payload = Payload { tool_use_id, tool_name, tool_input, ..Payload::default() };
+            Some(Observation::Called { call: payload.call(), summary: payload.summary() })
         }
         _ => None,
     }

@@ -43,4 +43,5 @@ pub use text::{Visible, cut_line, cut_middle};
 pub use time::Time;
 pub use view::{
     Activity, ActivityKind, Ended, Presence, Prompt, PromptState, Session, SessionState, Snapshot,
+    Usage,
 };

@@ -196,6 +196,11 @@ pub enum Observation {
     CallStarted(String),
     /// The call with this id was refused.
     CallDeclined(String),
+    /// The agent made this call, which the hooks may or may not report too.
+    Called {
+        call: Call,
+        summary: Visible,
+    },
     /// The agent said this, in the middle of a turn.
     Said(Visible),
     /// The terminal's last input, which may be up to 8 s too early.

@@ -1,6 +1,7 @@
 //! The broker's state as devices see it. Every device derives what it shows from a snapshot, so
 //! none keeps a queue of its own that could drift.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,21 @@ pub struct Snapshot {
     pub supervised: Vec<Arc<Supervision>>,
     /// Oldest first. An alert leaves the list when its session recovers.
     pub alerts: Vec<Arc<Alert>>,
+    /// In percent, for the connected devices that have said.
+    pub batteries: BTreeMap<DeviceId, u8>,
+    pub usage: Usage,
+}
+
+/// What all sessions together have used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Output tokens, ever and today.
+    pub tokens: u64,
+    pub tokens_today: u64,
+    /// Missing if none of today's tokens has a price.
+    pub cost_today_usd: Option<f64>,
+    /// Whether some of today's tokens have no price.
+    pub unpriced_today: bool,
 }
 
 impl Snapshot {
@@ -69,6 +85,7 @@ impl Snapshot {
             presence: self.presence,
             supervised: kept(&self.supervised, |it| it.session == *session),
             alerts: kept(&self.alerts, |alert| alert.session.as_ref() == Some(session)),
+            usage: self.usage,
             ..Snapshot::default()
         }
     }

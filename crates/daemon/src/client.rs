@@ -8,10 +8,12 @@ use aye_hook::{retry_until, wire};
 use aye_os::{Home, Stream};
 use serde::de::DeserializeOwned;
 
-use crate::control::{Request, Status, Update};
+use crate::control::{Glance, Request, Status, Update};
 use crate::instance::lock_holder;
 
 const STATUS_PATIENCE: Duration = Duration::from_secs(2);
+/// Claude Code redraws its status line all the time.
+const GLANCE_PATIENCE: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(15);
 const START_PATIENCE: Duration = Duration::from_secs(10);
 const STOP_PATIENCE: Duration = Duration::from_secs(3);
@@ -62,6 +64,10 @@ impl Client {
     pub fn status(&self) -> Result<Status, ClientError> {
         let request = Request::Status { version: wire::VERSION.to_owned() };
         Ok(self.exchange(&request, STATUS_PATIENCE)?.0)
+    }
+
+    pub fn glance(&self) -> Result<Glance, ClientError> {
+        Ok(self.exchange(&Request::Glance, GLANCE_PATIENCE)?.0)
     }
 
     pub fn call<T: DeserializeOwned>(&self, request: &Request) -> Result<T, ClientError> {

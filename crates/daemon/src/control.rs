@@ -4,7 +4,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use aye_core::{Alert, Answer, DeviceId, Presence, Prompt, PromptId, PromptState, Snapshot};
+use aye_core::{
+    Alert, Answer, DeviceId, Presence, Prompt, PromptId, PromptState, Snapshot, Usage, Visible,
+};
 use aye_devices::buddy::Command;
 use aye_devices::buddy::link::Pin;
 use aye_devices::tcp::Endpoint;
@@ -19,6 +21,7 @@ pub enum Request {
         version: String,
     },
     Stop,
+    Glance,
     Away(bool),
     /// `session` may be the start of an id.
     PairTcp {
@@ -70,6 +73,32 @@ pub struct Status {
     pub connected: usize,
     pub transports: BTreeMap<String, Transport>,
     pub problems: Vec<String>,
+}
+
+/// What the status line shows.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Glance {
+    pub prompts: usize,
+    /// The tool and project of the prompt that has waited longest.
+    pub oldest: Option<(Visible, Visible)>,
+    pub devices: usize,
+    pub connected: usize,
+    /// The emptiest, in percent.
+    pub battery: Option<u8>,
+    pub usage: Usage,
+}
+
+impl Glance {
+    pub(crate) fn at(snapshot: &Snapshot) -> Glance {
+        Glance {
+            prompts: snapshot.prompts.len(),
+            oldest: snapshot.prompts.first().map(|it| (it.card.tool.clone(), it.project.clone())),
+            devices: snapshot.devices.len(),
+            connected: snapshot.connected.len(),
+            battery: snapshot.batteries.values().copied().min(),
+            usage: snapshot.usage,
+        }
+    }
 }
 
 /// A snapshot whose `prompts` holds only the new ones, since cards can be large.

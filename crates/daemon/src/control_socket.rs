@@ -16,7 +16,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
 use crate::Daemon;
-use crate::control::{Request, Status, Update};
+use crate::control::{Glance, Request, Status, Update};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const MAX_REQUEST: usize = 256 * 1024;
@@ -47,6 +47,7 @@ fn permitted(daemon: &Daemon, request: Request, pid: Option<u32>) -> anyhow::Res
         request,
         Request::Status { .. }
             | Request::Stop
+            | Request::Glance
             | Request::Away(_)
             | Request::Buddies
             | Request::Devices
@@ -63,6 +64,7 @@ async fn respond(daemon: &Daemon, request: Request) -> anyhow::Result<Value> {
     let hub = &daemon.hub;
     Ok(match request {
         Request::Status { version } => json!(status(daemon, &version)),
+        Request::Glance => json!(Glance::at(&hub.snapshot())),
         Request::Stop | Request::Watch => Value::Null,
         Request::Away(away) => {
             hub.handle(Event::SetAway(away));
@@ -117,6 +119,7 @@ fn status(daemon: &Daemon, callers_version: &str) -> Status {
             .cloned()
             .chain(daemon.supervisor.problems())
             .chain(daemon.buddies.problems())
+            .chain(daemon.usage.problem())
             .collect(),
     }
 }

@@ -38,6 +38,7 @@ async fn exchange(
     } else {
         origin.local = None;
     }
+    daemon.usage.expect(&origin);
     let hub = &daemon.hub;
     match body {
         Body::Announce => {

@@ -33,6 +33,7 @@ pub(crate) fn start(daemon: &Arc<Daemon>) {
                     tracing::warn!("cannot prune the log: {error}");
                 }
             }
+            aye_os::release_free_memory();
             tokio::time::sleep(SPOOL_INTERVAL).await;
         }
     });

@@ -9,6 +9,7 @@ mod housekeeping;
 mod instance;
 mod observer;
 mod parked_hook;
+mod usage;
 
 use std::sync::Arc;
 
@@ -25,9 +26,10 @@ use aye_web::Web;
 use tokio::sync::Notify;
 
 pub use self::client::{Client, ClientError, Subscription};
-pub use self::control::{Request, Status};
+pub use self::control::{Glance, Request, Status};
 use self::instance::Instance;
 use self::observer::Observer;
+use self::usage::Usage;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -44,6 +46,7 @@ struct Daemon {
     hub: Hub,
     observer: Observer,
     supervisor: Service,
+    usage: Usage,
     tcp: Tcp,
     web: Web,
     buddies: Buddies,
@@ -82,6 +85,7 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
     let (hub, sessions) = open_hub(&home)?;
     let supervisor = Service::start(&hub, &home);
     let observer = Observer::start(&hub, sessions)?;
+    let usage = Usage::start(&home, &hub, &observer);
     let tcp = Tcp::start(&hub, options.tcp);
     let mut config = loaded.unwrap_or_default();
     config.web.port = options.web_port.unwrap_or(config.web.port);
@@ -95,6 +99,7 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
         hub,
         observer,
         supervisor,
+        usage,
         tcp,
         web,
         buddies,

@@ -101,6 +101,19 @@ impl Observer {
             };
             state.sessions.insert(origin.session.clone(), watched);
         }
+        self.wake(&mut state);
+    }
+
+    /// What the agent has just written should not wait for a working session's next look.
+    pub fn hurry(&self, session: &SessionId) {
+        let mut state = self.0.state.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(watched) = state.sessions.get_mut(session) {
+            (watched.last_look, watched.last_idle_look) = (None, None);
+            self.wake(&mut state);
+        }
+    }
+
+    fn wake(&self, state: &mut State) {
         if !std::mem::replace(&mut state.close, true) {
             self.0.wake.notify_one();
         }

@@ -52,6 +52,10 @@ impl Link {
         }
     }
 
+    pub fn report_battery(&self, percent: u8) {
+        self.hub.handle(Event::Battery { link: self.id, percent });
+    }
+
     /// See [`Hub::answer`].
     pub fn answer(
         &self,

@@ -56,6 +56,10 @@ impl Home {
         self.data.join("aye.db")
     }
 
+    pub fn usage_database(&self) -> PathBuf {
+        self.data.join("usage.db")
+    }
+
     /// Where the hook leaves its decisions while the daemon is down.
     pub fn spool(&self) -> PathBuf {
         self.data.join("spool.jsonl")

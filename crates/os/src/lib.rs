@@ -17,5 +17,6 @@ pub use network::tune_device_socket;
 pub use system::{
     Accepted, Listener, ProcessGroup, Stream, connection_belongs_to, create_private_dir,
     has_desktop, hide_console, private_file, process_exists, process_exit, raise_file_limit,
-    shell_command, spawn_detached, stop_requested, terminal_input_time,
+    release_free_memory, shell_command, spawn_detached, stop_requested, terminal_input_time,
+    with_low_priority,
 };

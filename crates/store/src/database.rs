@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
@@ -62,9 +62,15 @@ pub fn open_database(path: &Path, migrations: &[&str]) -> Result<Connection> {
     if version(&connection)? > latest {
         return Err(Error::TooNew(path.to_owned()));
     }
-    connection.execute_batch(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512",
-    )?;
+    // Two processes that switch to WAL at once would deadlock, so SQLite fails one without waiting.
+    let deadline = Instant::now() + BUSY_PATIENCE;
+    while let Err(error) = connection.execute_batch("PRAGMA journal_mode = WAL") {
+        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || Instant::now() > deadline {
+            return Err(error.into());
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512")?;
     Ok(connection)
 }
 
@@ -74,6 +80,19 @@ mod tests {
 
     const MIGRATIONS: [&str; 2] =
         ["CREATE TABLE t (a); INSERT INTO t VALUES (1)", "ALTER TABLE t ADD COLUMN b DEFAULT 2"];
+
+    #[test]
+    fn many_can_open_a_new_file_at_once() {
+        let folder = tempfile::tempdir().unwrap();
+        for round in 0..20 {
+            let path = folder.path().join(format!("{round}.db"));
+            std::fs::write(&path, "").unwrap();
+            std::thread::scope(|scope| {
+                (0..4)
+                    .for_each(|_| drop(scope.spawn(|| open_database(&path, &MIGRATIONS).unwrap())));
+            });
+        }
+    }
 
     #[test]
     fn migrations_run_once_and_a_newer_file_is_refused() {

@@ -4,6 +4,7 @@
 pub mod api;
 mod browser;
 mod claude;
+pub mod history;
 mod http;
 mod network;
 mod process;

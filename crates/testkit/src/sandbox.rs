@@ -68,6 +68,17 @@ impl Sandbox {
         self.home.join(".claude/settings.json")
     }
 
+    pub fn projects(&self) -> PathBuf {
+        self.home.join(".claude/projects")
+    }
+
+    /// Picks a time zone in which it is about noon, so that a test never straddles midnight.
+    pub fn at_noon(mut self) -> Sandbox {
+        let hour = jiff::Timestamp::now().as_second() / 3600 % 24;
+        self.env.insert("TZ", format!("NOON{}", hour - 12).into());
+        self
+    }
+
     pub fn write_config(&self, toml: &str) {
         fs::create_dir_all(self.home.join(".config/aye")).unwrap();
         fs::write(self.home.join(".config/aye/config.toml"), toml).unwrap();

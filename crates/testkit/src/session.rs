@@ -1,6 +1,7 @@
 //! A stand-in for a Claude Code session, for tests that need no real one. It runs the real hook.
 
 use std::fs;
+use std::io::Write;
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -13,6 +14,8 @@ pub struct Session<'a> {
     pub id: String,
     /// Its pid is the session's.
     pub process: Process,
+    /// Where its transcript goes.
+    pub config_dir: std::path::PathBuf,
     /// More variables for its hooks.
     pub env: Vec<(&'static str, String)>,
 }
@@ -29,7 +32,7 @@ impl<'a> Session<'a> {
             format!("{:08x}-0000-4000-8000-000000000000", COUNT.fetch_add(1, Ordering::Relaxed));
         // A hook that never gets its input is a process that idles on every system.
         let process = Process::start(&mut sandbox.command(sandbox.program("aye-hook")));
-        Session { sandbox, id, process, env: Vec::new() }
+        Session { sandbox, id, process, config_dir: sandbox.home.join(".claude"), env: Vec::new() }
     }
 
     /// `fields`, as an event of this session.
@@ -44,7 +47,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn transcript(&self) -> std::path::PathBuf {
-        self.sandbox.home.join(format!(".claude/projects/project/{}.jsonl", self.id))
+        self.config_dir.join(format!("projects/project/{}.jsonl", self.id))
     }
 
     pub fn hook_command(&self) -> Command {
@@ -78,6 +81,21 @@ impl<'a> Session<'a> {
     /// Raises a prompt.
     pub fn ask(&self, call: &Value) -> Process {
         self.start_hook("PermissionRequest", call)
+    }
+
+    /// Appends a message of 20 output tokens, with this content block, to the transcript.
+    pub fn write_reply(&self, id: &str, block: &Value) {
+        let usage = json!({"input_tokens": 100, "output_tokens": 20});
+        let message =
+            json!({"id": id, "model": "claude-opus-5-6", "content": [block], "usage": usage});
+        let record = json!({
+            "type": "assistant", "message": message, "timestamp": jiff::Timestamp::now(),
+            "sessionId": self.id, "cwd": self.sandbox.project,
+        });
+        fs::create_dir_all(self.transcript().parent().unwrap()).unwrap();
+        let mut file =
+            fs::File::options().create(true).append(true).open(self.transcript()).unwrap();
+        file.write_all(format!("{record}\n").as_bytes()).unwrap();
     }
 
     /// Writes the session file: `status` is "waiting", "busy" or "idle".

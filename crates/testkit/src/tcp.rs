@@ -33,6 +33,16 @@ impl TcpClient {
         client
     }
 
+    /// A new device for all sessions, in the `cmd` dialect.
+    #[track_caller]
+    pub fn with_heartbeats(sandbox: &Sandbox) -> TcpClient {
+        let pairing = sandbox.aye_json(&["pair", "tcp"]);
+        let mut client = TcpClient::to(&pairing);
+        client.send(&json!({"cmd": "pair", "pairing_code": pairing["code"]}));
+        client.until(|message| message["cmd"] == "paired");
+        client
+    }
+
     /// A new device for all sessions. This starts the daemon if need be.
     #[track_caller]
     pub fn paired(sandbox: &Sandbox) -> TcpClient {

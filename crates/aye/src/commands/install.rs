@@ -85,7 +85,7 @@ pub fn uninstall(home: &Home, target: &Target) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn report(
+pub fn report(
     file: &SettingsFile,
     saved: Saved,
     changed: &str,

@@ -13,6 +13,8 @@ pub mod pair_web;
 pub mod run;
 pub mod setup;
 pub mod status;
+pub mod statusline;
 pub mod supervise;
 pub mod trust;
+pub mod usage;
 pub mod watchdog;

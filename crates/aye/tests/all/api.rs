@@ -68,10 +68,12 @@ fn loopback_needs_a_token_and_its_own_host_and_origin() {
         "/api/prompts",
         "/api/events",
         "/api/log",
+        "/api/usage",
         "/api/devices",
         "/api/sessions",
         "/page/events",
         "/page/history",
+        "/page/usage",
     ] {
         assert_eq!(status_of(&Http::new(&api.url), path), 401, "{path}");
         assert_eq!(status_of(&Http::with_token(&api.url, "aye_wrong"), path), 401, "{path}");

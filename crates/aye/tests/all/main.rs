@@ -13,9 +13,11 @@ mod install;
 mod log;
 mod page;
 mod real_cli;
+mod statusline;
 #[cfg(unix)]
 mod supervisor;
 mod tcp;
+mod usage;
 mod watch;
 
 use aye_testkit::Sandbox;

@@ -2,6 +2,7 @@
 
 mod events;
 mod splice;
+mod status_line;
 
 use std::path::{Path, PathBuf};
 
@@ -138,6 +139,7 @@ impl Document {
     pub fn without_aye(&self) -> Result<Document, SyntaxError> {
         let mut document = self.clone();
         document.remove_hooks()?;
+        document.remove_status_line()?;
         Ok(document)
     }
 

@@ -72,6 +72,11 @@ pub enum Event {
         link: LinkId,
     },
     SetAway(bool),
+    Battery {
+        link: LinkId,
+        percent: u8,
+    },
+    Usage(crate::Usage),
     /// Time has passed; see [`Broker::watched`] for how soon this is needed.
     Tick,
 }
@@ -122,6 +127,8 @@ pub struct Broker {
     ended: VecDeque<Arc<Ended>>,
     devices: BTreeMap<DeviceId, Arc<Device>>,
     links: BTreeMap<LinkId, DeviceId>,
+    batteries: BTreeMap<LinkId, u8>,
+    usage: crate::Usage,
     /// Set by `aye away`.
     declared_away: bool,
     presence: crate::Presence,
@@ -142,6 +149,8 @@ impl Broker {
             ended: VecDeque::new(),
             devices: BTreeMap::new(),
             links: BTreeMap::new(),
+            batteries: BTreeMap::new(),
+            usage: crate::Usage::default(),
             declared_away: false,
             presence: crate::Presence::Present,
             last_entry,
@@ -184,7 +193,12 @@ impl Broker {
             }
             Event::LinkDown { link } => {
                 self.links.remove(&link);
+                self.batteries.remove(&link);
             }
+            Event::Battery { link, percent } => {
+                self.batteries.insert(link, percent);
+            }
+            Event::Usage(usage) => self.usage = usage,
             Event::SetAway(away) => self.declare_away(away),
             Event::Tick => {
                 self.follow_dialogs();
@@ -216,6 +230,10 @@ impl Broker {
             devices: self.devices.values().cloned().collect(),
             connected,
             presence: self.presence,
+            batteries: (self.batteries.iter())
+                .filter_map(|(link, percent)| Some((self.links.get(link)?.clone(), *percent)))
+                .collect(),
+            usage: self.usage,
             ..Snapshot::default()
         }
     }

@@ -13,6 +13,7 @@ use crate::{
 
 const KEPT_ACTIVITY: usize = 8;
 const ACTIVITY_LENGTH: usize = 200;
+const NOTED_CALLS: usize = 64;
 /// More calls than this in flight means that their ends were missed.
 const KEPT_CALLS: usize = 256;
 /// How long an ended session stays on devices.
@@ -32,6 +33,8 @@ pub(super) struct Tracked {
     /// Calls that have been proposed, and neither asked about nor finished.
     pub proposed: VecDeque<(Call, Visible)>,
     pub unconfirmed: Unconfirmed,
+    /// The ids of the latest calls in the activity.
+    noted_calls: VecDeque<String>,
     /// The status file's word on dialogs, and when it was first seen to say so.
     pub dialog: Option<(Dialog, Time)>,
     pub last_input: Option<Time>,
@@ -176,6 +179,17 @@ impl Broker {
         self.changed = true;
     }
 
+    /// Shows a call once, whether the hook or the transcript tells of it first.
+    pub(super) fn note_call(&mut self, session: &SessionId, call: &Call, summary: &str) {
+        let Some(Tracked { noted_calls, .. }) = self.sessions.get_mut(session) else { return };
+        if call.id.as_ref().is_some_and(|id| noted_calls.contains(id)) {
+            return;
+        }
+        noted_calls.truncate(NOTED_CALLS - 1);
+        call.id.iter().for_each(|id| noted_calls.push_front(id.clone()));
+        self.note_activity(session, ActivityKind::Tool, &format!("{} {summary}", call.tool));
+    }
+
     pub(super) fn propose_call(&mut self, session: &SessionId, call: Call, summary: Visible) {
         let Some(tracked) = self.sessions.get_mut(session) else { return };
         tracked.unconfirmed.forget_twins_of(&call);
@@ -215,6 +229,7 @@ impl Tracked {
             open_prompts: 0,
             proposed: VecDeque::new(),
             unconfirmed: Unconfirmed::default(),
+            noted_calls: VecDeque::new(),
             dialog: None,
             last_input: None,
             last_prompt_end: Time::default(),

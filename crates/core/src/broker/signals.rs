@@ -31,11 +31,7 @@ impl Broker {
             }
             Signal::CallProposed { call, summary } => {
                 self.set_turn(session, SessionState::Working);
-                self.note_activity(
-                    session,
-                    ActivityKind::Tool,
-                    &format!("{} {summary}", call.tool),
-                );
+                self.note_call(session, &call, &summary);
                 self.propose_call(session, call, summary);
             }
             Signal::CallFinished { call, answers, .. } => {
@@ -77,6 +73,7 @@ impl Broker {
             Observation::CallDeclined(id) => {
                 self.call_over(session, &by_id(id), Evidence::DidNotRun)
             }
+            Observation::Called { call, summary } => self.note_call(session, &call, &summary),
             Observation::Said(text) => self.note_activity(session, ActivityKind::Reply, &text),
             Observation::Busy(_) | Observation::Progress => {}
             Observation::Input(time) => {

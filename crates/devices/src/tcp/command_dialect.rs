@@ -5,7 +5,9 @@ use std::sync::Arc;
 use aye_core::{Answer, Prompt, PromptState, Session, SessionId, Snapshot};
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, Incoming, Outbox, addressed, code_in, context, elsewhere, wire_id};
+use super::dialect::{
+    Dialect, Incoming, Outbox, addressed, battery_in, code_in, context, elsewhere, wire_id,
+};
 use crate::screen::Screen;
 
 const HINT: usize = 1000;
@@ -22,6 +24,7 @@ impl Dialect for CommandDialect {
         match message["cmd"].as_str() {
             Some("hello") => Incoming::Hello,
             Some("pair") => Incoming::Pair(code_in(message)),
+            Some("battery") => battery_in(message),
             Some("permission") => {
                 let answer = match message["decision"].as_str() {
                     Some("once") => Answer::Allow,
@@ -111,8 +114,8 @@ fn heartbeat(snapshot: &Snapshot, shown: Option<&Prompt>) -> Value {
         "waiting": shown.map_or(0, |_| counts.waiting.max(1)),
         "msg": "",
         "entries": entries(snapshot),
-        "tokens": 0,
-        "tokens_today": 0,
+        "tokens": snapshot.usage.tokens,
+        "tokens_today": snapshot.usage.tokens_today,
     });
     if let Some(prompt) = shown {
         let card = &prompt.card;

@@ -120,7 +120,7 @@ impl Connection {
                 Incoming::Answer(..) | Incoming::Unusable(_) => {
                     self.dialect.error("pair first", &mut self.out)
                 }
-                Incoming::Hello | Incoming::Unknown => {}
+                Incoming::Hello | Incoming::Battery(_) | Incoming::Unknown => {}
             }
         }
     }
@@ -186,6 +186,10 @@ impl Connection {
                         self.dialect.settled(result.map_err(|it| it.to_string()), &mut self.out);
                     }
                     Incoming::Unusable(reason) => self.dialect.settled(Err(reason), &mut self.out),
+                    Incoming::Battery(percent) => {
+                        link.report_battery(percent);
+                        tokio::task::yield_now().await;
+                    }
                     Incoming::Hello | Incoming::Unknown => tokio::task::yield_now().await,
                 },
             }

@@ -24,6 +24,7 @@ pub enum Incoming {
     Answer(PromptId, Answer),
     /// An answer that cannot be used, and why.
     Unusable(String),
+    Battery(u8),
     Unknown,
 }
 
@@ -55,6 +56,11 @@ pub trait Dialect: Send {
     fn settled(&mut self, result: Result<(), String>, out: &mut Outbox);
 
     fn error(&self, reason: &str, out: &mut Outbox);
+}
+
+pub fn battery_in(message: &Value) -> Incoming {
+    let percent = message["percent"].as_f64().filter(|percent| (0.0..=100.0).contains(percent));
+    percent.map_or(Incoming::Unknown, |percent| Incoming::Battery(percent.round() as u8))
 }
 
 pub fn code_in(message: &Value) -> String {

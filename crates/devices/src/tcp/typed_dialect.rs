@@ -9,7 +9,9 @@ use aye_core::{
 };
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, Incoming, Outbox, addressed, code_in, context, elsewhere, wire_id};
+use super::dialect::{
+    Dialect, Incoming, Outbox, addressed, battery_in, code_in, context, elsewhere, wire_id,
+};
 use crate::screen::Screen;
 
 /// ccbb's example client shows this many characters of a command, and does not mark the cut.
@@ -37,6 +39,7 @@ impl Dialect for TypedDialect {
         match message["type"].as_str() {
             Some("hello") => Incoming::Hello,
             Some("pair") => Incoming::Pair(code_in(data)),
+            Some("battery") => battery_in(data),
             Some("decision") => {
                 let id = data.get("ccbb_request_id").unwrap_or(&data["request_id"]);
                 addressed(self.screen.shown().map(Arc::as_ref), id)
@@ -103,7 +106,8 @@ impl Dialect for TypedDialect {
 
     fn repeat(&mut self, snapshot: &Snapshot, out: &mut Outbox) {
         let shown = self.screen.shown().map(|prompt| wire_id(&prompt.id));
-        send(out, "state", json!({"request": shown, "waiting": snapshot.prompts.len()}));
+        let (waiting, usage) = (snapshot.prompts.len(), snapshot.usage);
+        send(out, "state", json!({"request": shown, "waiting": waiting, "usage": usage}));
     }
 
     fn settled(&mut self, result: Result<(), String>, out: &mut Outbox) {

@@ -12,8 +12,8 @@ use std::path::Path;
 
 pub use inspect::{connection_belongs_to, terminal_input_time};
 pub use process::{
-    ProcessGroup, hide_console, process_exists, process_exit, raise_file_limit, shell_command,
-    spawn_detached, stop_requested,
+    ProcessGroup, hide_console, process_exists, process_exit, raise_file_limit,
+    release_free_memory, shell_command, spawn_detached, stop_requested, with_low_priority,
 };
 pub use socket::{Accepted, Listener, Stream, socket_folder};
 

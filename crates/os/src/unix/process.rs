@@ -37,6 +37,25 @@ pub fn spawn_detached(mut command: Command) -> io::Result<()> {
     command.spawn()?.wait().map(drop)
 }
 
+pub fn with_low_priority(command: &mut Command) -> &mut Command {
+    // SAFETY: the closure runs between fork and exec, and makes one plain system call.
+    unsafe {
+        command.pre_exec(|| {
+            libc::setpriority(libc::PRIO_PROCESS, 0, 10);
+            Ok(())
+        })
+    }
+}
+
+/// glibc keeps what a burst of work has freed, unless it is asked to give it back.
+pub fn release_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call takes no pointer, and locks the allocator itself.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Each open prompt holds a socket, and the usual limit is 256 or 1,024 files.
 pub fn raise_file_limit() {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };

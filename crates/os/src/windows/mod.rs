@@ -19,8 +19,8 @@ use windows_sys::Win32::System::Console::{
     GetStdHandle, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE,
 };
 use windows_sys::Win32::System::Threading::{
-    CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS, GetExitCodeProcess,
-    OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
+    BELOW_NORMAL_PRIORITY_CLASS, CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP,
+    DETACHED_PROCESS, GetExitCodeProcess, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
 };
 
 /// Folders in the user's profile are private already.
@@ -70,6 +70,12 @@ pub fn has_desktop() -> bool {
 pub fn hide_console(command: &mut Command) {
     command.creation_flags(DETACHED_PROCESS);
 }
+
+pub fn with_low_priority(command: &mut Command) -> &mut Command {
+    command.creation_flags(BELOW_NORMAL_PRIORITY_CLASS | DETACHED_PROCESS)
+}
+
+pub fn release_free_memory() {}
 
 /// Windows has no such limit.
 pub fn raise_file_limit() {}

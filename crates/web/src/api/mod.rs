@@ -6,6 +6,7 @@ mod events;
 pub(crate) mod history;
 mod prompts;
 mod supervision;
+pub(crate) mod usage;
 
 use axum::Router;
 use axum::routing::{delete, get, patch, post, put};
@@ -26,6 +27,7 @@ pub(crate) fn routes() -> Router<Web> {
         .route("/api/devices/{id}/messages", put(supervision::grant).delete(supervision::grant))
         .route("/api/events", get(events::follow))
         .route("/api/log", get(history::list))
+        .route("/api/usage", get(usage::report))
         .route("/api/devices", get(devices::list))
         .route("/api/devices/{id}", patch(devices::rename).delete(devices::revoke))
         .route("/api/sign-in", post(devices::sign_in))

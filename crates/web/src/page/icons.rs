@@ -5,6 +5,7 @@ use maud::{Markup, html};
 pub const ALLOW: &str = "M5 12.5l4.5 4.5L19 7.5";
 pub const BELL: &str = "M6 17v-6a6 6 0 0 1 12 0v6l1.5 1.5h-15zM10 21h4";
 pub const BRANCH: &str = "M7 3v12a3 3 0 1 0 .01 0M17 9a3 3 0 1 0-.01 0v1q0 3-10 4";
+pub const CHART: &str = "M6 20v-7M12 20V4M18 20V9";
 pub const DENY: &str = "M7 7l10 10M17 7L7 17";
 pub const DEVICES: &str =
     "M9 3h6a2 2 0 0 1 2 2v14a2 2 0 0 1-2 2H9a2 2 0 0 1-2-2V5a2 2 0 0 1 2-2M11 18h2";

@@ -2,6 +2,7 @@
 //! pieces in place.
 
 mod card;
+mod chart;
 mod devices;
 mod history;
 mod icons;
@@ -12,6 +13,7 @@ mod sessions;
 mod shell;
 mod supervision;
 mod text;
+mod usage;
 
 use axum::Router;
 use axum::http::header::CONTENT_TYPE;
@@ -38,6 +40,7 @@ const ASSETS: &[(&str, &str, &str)] = &[
     asset!("views.js", SCRIPT),
     asset!("base.css", STYLE),
     asset!("card.css", STYLE),
+    asset!("usage.css", STYLE),
     asset!("views.css", STYLE),
     asset!("icon.svg", "image/svg+xml"),
 ];
@@ -47,6 +50,7 @@ pub(crate) fn routes() -> Router<Web> {
         .route("/", get(shell::shell))
         .route("/page/events", get(live::follow))
         .route("/page/history", get(history::rows))
+        .route("/page/usage", get(usage::figures))
         .route("/page/invitation", post(devices::invitation));
     ASSETS.iter().fold(routes, |routes, &(path, kind, content)| {
         routes.route(path, get(async move || ([(CONTENT_TYPE, kind)], content)))

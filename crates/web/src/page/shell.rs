@@ -4,7 +4,7 @@ use maud::{DOCTYPE, Markup, html};
 
 use super::icons::{self, icon};
 use super::language::Language;
-use super::{ASSETS, SCRIPT, STYLE, devices, history};
+use super::{ASSETS, SCRIPT, STYLE, devices, history, usage};
 
 /// A tab. A new part of the product adds one to [`views`].
 struct View {
@@ -25,6 +25,7 @@ fn views(language: Language) -> Vec<View> {
         view("queue", icons::QUEUE, "Queue", "待处理", queue(language)),
         view("sessions", icons::TERMINAL, "Sessions", "会话", sessions(language)),
         view("history", icons::HISTORY, "History", "历史", history::view(language)),
+        view("usage", icons::CHART, "Usage", "用量", usage::view(language)),
         view("devices", icons::DEVICES, "Devices", "设备", devices::view(language)),
     ]
 }

@@ -1,0 +1,157 @@
+use std::fs;
+
+use crate::*;
+
+#[test]
+fn odd_lines_change_no_total() {
+    let quoted = reply("quoted", 9000);
+    let nested = quoted.trim();
+    let cases: [(&str, Vec<u8>, u64); 16] = [
+        ("blank", b"\n  \r\n".into(), 0),
+        (
+            "unknown record",
+            br#"{"type":"later","message":"hello","usage":{"output_tokens":9000}}"#.into(),
+            0,
+        ),
+        ("no type", quoted.replace(r#""type":"assistant","#, "").into(), 0),
+        (
+            "quoted as text",
+            json!({"type": "user", "message": {"content": quoted}}).to_string().into(),
+            0,
+        ),
+        ("nested in a result", format!(r#"{{"toolUseResult":{nested},"type":"user"}}"#).into(), 0),
+        (
+            "nested in an array",
+            format!(r#"{{"type":"assistant","message":{{"content":[{nested}]}}}}"#).into(),
+            0,
+        ),
+        (
+            "deeply nested",
+            format!(r#"{{"usage":{}{}}}"#, "[".repeat(50_000), "]".repeat(50_000)).into(),
+            0,
+        ),
+        ("not JSON", b"hello".into(), 1),
+        ("not UTF-8", b"\xff\xfe\x00\x80".into(), 1),
+        ("zeros left by a crash", vec![0; 300_000], 1),
+        ("cut short", quoted[..quoted.len() - 20].into(), 1),
+        ("cut at a brace", quoted[..=quoted.find("}}").unwrap()].into(), 1),
+        ("negative", quoted.replace("9000", "-9000").into(), 1),
+        ("absurd", quoted.replace("9000", "18446744073709551615").into(), 1),
+        ("no id", reply("", 9000).into(), 1),
+        ("no time", reply_at("quoted", "yesterday", 9000).into(), 1),
+    ];
+    for (name, line, skipped) in cases {
+        let scratch = Scratch::new();
+        scratch.append(
+            "a.jsonl",
+            [reply("m1", 20).as_bytes(), &line, b"\n", reply("m2", 5).as_bytes()].concat(),
+        );
+        assert_eq!(scratch.counts(), (25, skipped), "{name}");
+    }
+}
+
+#[test]
+fn odd_records_still_count() {
+    let plain = reply("m2", 5);
+    let (before, after) = plain.split_once("Done.").unwrap();
+    let call =
+        format!(r#"{{"type":"tool_use","input":{}}},{{"type":"text""#, reply("m1", 20).trim());
+    let cases: [(&str, Vec<u8>); 6] = [
+        ("invalid UTF-8 in the text", [before.as_bytes(), b"\xff\xc3", after.as_bytes()].concat()),
+        ("half a surrogate pair", plain.replace("Done.", r"\ud83d").into()),
+        ("CRLF", plain.replace('\n', "\r\n").into()),
+        ("spaces", plain.replace("\":", "\": ").into()),
+        (
+            "nulls",
+            plain
+                .replace(r#""input_tokens":100"#, r#""input_tokens":null,"cache_creation":null"#)
+                .into(),
+        ),
+        (
+            "a tool's input that quotes the record before",
+            plain.replace(r#"{"type":"text""#, &call).into(),
+        ),
+    ];
+    for (name, line) in cases {
+        let scratch = Scratch::new();
+        scratch.append("a.jsonl", [reply("m1", 20).as_bytes(), &line].concat());
+        assert_eq!(scratch.counts(), (25, 0), "{name}");
+    }
+}
+
+#[test]
+fn a_half_written_line_waits_for_its_end() {
+    let scratch = Scratch::new();
+    let line = reply("m1", 20);
+    scratch.append("a.jsonl", &line[..line.len() - 30]);
+    assert_eq!(scratch.counts(), (0, 0));
+    scratch.append("a.jsonl", line[line.len() - 30..].trim_end());
+    assert_eq!(scratch.counts(), (20, 0));
+    scratch.append("a.jsonl", "\n");
+    assert_eq!(scratch.counts(), (20, 0));
+}
+
+#[test]
+fn a_50_mb_line_is_counted_like_any_other() {
+    let scratch = Scratch::new();
+    let long = reply("m2", 5).replace("Done.", &"x".repeat(50_000_000));
+    scratch.append("a.jsonl", reply("m1", 20) + &long + &reply("m3", 1));
+    assert_eq!((scratch.counts(), scratch.plan().bytes()), ((26, 0), 0));
+}
+
+#[test]
+fn lines_of_about_the_buffers_size_are_counted_wherever_their_usage_falls() {
+    let scratch = Scratch::new();
+    let lengths = (128 * 1024 - 260..128 * 1024).step_by(3);
+    for length in lengths.clone() {
+        let line = reply(&format!("m{length}"), 1).replace("Done.", &"x".repeat(length));
+        scratch.append("a.jsonl", line.replace("usage", "other") + &line);
+    }
+    assert_eq!(scratch.counts(), (lengths.count() as i64, 0));
+}
+
+#[test]
+fn truncated_and_replaced_files_lose_nothing_and_repeat_nothing() {
+    let scratch = Scratch::new();
+    let path = scratch.projects.join("a.jsonl");
+    scratch.append("a.jsonl", reply("m1", 1) + "damage\n" + &reply("m2", 2));
+    assert_eq!(scratch.counts(), (3, 1));
+    assert!(scratch.report().damaged_files.keys().eq([path.to_str().unwrap()]));
+
+    fs::write(&path, reply("m1", 1)).unwrap();
+    assert_eq!(scratch.counts(), (3, 0), "truncated");
+    fs::write(&path, reply("m3", 4) + &reply("m2", 2)).unwrap();
+    assert_eq!(scratch.counts(), (7, 0), "rewritten longer");
+    scratch.append("new", reply("m4", 8) + &reply("m2", 2));
+    fs::rename(scratch.projects.join("new"), &path).unwrap();
+    let file = fs::File::options().write(true).open(&path).unwrap();
+    file.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+    assert_eq!(scratch.counts(), (15, 0), "replaced by one of the same size");
+    fs::write(&path, "").unwrap();
+    assert_eq!((scratch.counts(), scratch.plan().bytes()), ((15, 0), 0), "emptied");
+}
+
+#[test]
+fn a_file_that_goes_between_listing_and_reading_is_passed_over() {
+    let scratch = Scratch::new();
+    scratch.append("a.jsonl", reply("m1", 1));
+    scratch.append("b.jsonl", reply("m2", 2));
+    let scan = scratch.plan();
+    fs::remove_file(scratch.projects.join("a.jsonl")).unwrap();
+    assert!(scan.run(&mut scratch.store(), |_| ()).unwrap().is_empty());
+    assert_eq!(scratch.counts(), (2, 0));
+}
+
+#[cfg(unix)]
+#[test]
+fn only_regular_transcripts_are_read() {
+    let scratch = Scratch::new();
+    scratch.append("folder.jsonl/a.jsonl", reply("m1", 1));
+    scratch.append("tool-results/output.txt", reply("m2", 9000));
+    for (target, link) in
+        [(".", "loop"), ("nowhere", "broken.jsonl"), ("/dev/zero", "endless.jsonl")]
+    {
+        std::os::unix::fs::symlink(target, scratch.projects.join(link)).unwrap();
+    }
+    assert_eq!(scratch.counts(), (1, 0));
+}

@@ -1,0 +1,27 @@
+//! Tokens and cost.
+
+use axum::Json;
+use axum::extract::{Query, State};
+use aye_usage::{Period, Prices, Report, Store};
+use jiff::ZonedDateTime;
+
+use crate::access::Paired;
+use crate::{Error, Web};
+
+pub(super) async fn report(
+    State(web): State<Web>,
+    _: Paired,
+    Query(period): Query<Period>,
+) -> Result<Json<Report>, Error> {
+    Ok(Json(read(&web, ZonedDateTime::now(), period).await?))
+}
+
+/// The daemon keeps the database up to date, so this only reads, and on a thread of its own.
+pub(crate) async fn read(web: &Web, now: ZonedDateTime, period: Period) -> Result<Report, Error> {
+    let home = web.0.home.clone();
+    let report = tokio::task::spawn_blocking(move || {
+        let prices = Prices::load(&home.config_file()).unwrap_or_default();
+        Report::new(&Store::open(&home.usage_database())?, &prices, &now, period)
+    });
+    Ok(report.await.map_err(|error| Error::Unavailable(error.to_string()))??)
+}
