@@ -4,14 +4,16 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
+use memchr::memchr;
 use memchr::memmem::Finder;
-use memchr::{memchr, memchr_iter};
 use serde::Deserialize;
 
 /// Small enough to stay in the processor's cache between being filled and being searched.
 const BUFFER_BYTES: usize = 128 * 1024;
-/// A long line is searched in parts that share this much, so that no match is cut in two.
-const OVERLAP: usize = 32;
+/// A line of more than this is cut down to its ends.
+const LINE_BYTES: usize = 256 * 1024;
+/// Longer than anything searched for, so that no match is cut in two.
+const END_BYTES: usize = 32;
 
 pub(crate) struct Line<'a> {
     pub text: Text<'a>,
@@ -21,7 +23,7 @@ pub(crate) struct Line<'a> {
 
 pub(crate) enum Text<'a> {
     Buffered(&'a [u8]),
-    /// Too long for the buffer, and so parsed straight from the file.
+    /// Too long to hold, and so parsed straight from the file.
     OnDisk(&'a File, Range<u64>),
 }
 
@@ -40,109 +42,95 @@ impl<'a> Text<'a> {
     }
 }
 
-struct LongLine {
-    ends: Vec<u8>,
-    is_wanted: bool,
-    newline: Option<u64>,
-}
-
 pub(crate) struct LineReader {
     buffer: Vec<u8>,
-    wanted: &'static Finder<'static>,
+    carried: Carried,
 }
 
 impl LineReader {
-    /// A line that is too long for the buffer and does not hold `wanted` is cut down to its two ends.
+    /// A very long line that does not hold `wanted` is handed on as its two ends alone.
     pub fn new(wanted: &'static Finder) -> Self {
-        Self { buffer: vec![0; BUFFER_BYTES], wanted }
+        let carried = Carried { bytes: Vec::new(), wanted, cut_and_wanted: None };
+        Self { buffer: vec![0; BUFFER_BYTES], carried }
     }
 
-    /// Visits each line that starts within `range`, so that adjoining ranges share a file's lines out exactly.
-    /// Returns the offset after the last finished line, if there was one.
+    /// Visits each line that starts within `range`, so that adjoining ranges share a file's lines
+    /// out exactly. Returns the offset after the last finished line, if there was one.
     pub fn read(
         &mut self,
-        file: &File,
+        mut file: &File,
         range: Range<u64>,
         mut visit: impl FnMut(Line),
     ) -> io::Result<Option<u64>> {
-        let mut start = match range.start.checked_sub(1) {
-            Some(before) => {
-                self.find_newline(file, before..range.end)?.map_or(range.end, |newline| newline + 1)
-            }
-            None => 0,
-        };
-        let first = start;
-        while start < range.end {
-            let filled = self.fill(file, start)?;
-            let mut used = 0;
-            for newline in memchr_iter(b'\n', &self.buffer[..filled]) {
-                visit(Line { text: Text::Buffered(&self.buffer[used..newline]), finished: true });
-                used = newline + 1;
-                if start + used as u64 >= range.end {
-                    break;
+        let Self { buffer, carried } = self;
+        carried.clear();
+        // Up to the first newline from here on, the bytes belong to an earlier range's line.
+        let mut offset = range.start.saturating_sub(1);
+        let mut start = (range.start == 0).then_some(0);
+        let mut end = None;
+        while start.unwrap_or(offset) < range.end {
+            file.seek(SeekFrom::Start(offset))?;
+            let filled = file.read(buffer)?;
+            if filled == 0 {
+                if let Some(start) = start {
+                    visit(Line { text: carried.text(&[], file, start..offset), finished: false });
                 }
-            }
-            if used > 0 {
-                start += used as u64;
-            } else if filled < self.buffer.len() {
-                visit(Line { text: Text::Buffered(&self.buffer[..filled]), finished: false });
-                break;
-            } else {
-                let LongLine { ends, is_wanted, newline } = self.skim(file, start)?;
-                let whole = start..newline.unwrap_or(u64::MAX);
-                let text =
-                    if is_wanted { Text::OnDisk(file, whole) } else { Text::Buffered(&ends) };
-                visit(Line { text, finished: newline.is_some() });
-                let Some(newline) = newline else { break };
-                start = newline + 1;
-            }
-        }
-        Ok((start > first).then_some(start))
-    }
-
-    /// Searches the line at `offset`, whose beginning fills the buffer.
-    fn skim(&mut self, file: &File, mut offset: u64) -> io::Result<LongLine> {
-        let beginning = self.buffer[..OVERLAP].to_vec();
-        let mut is_wanted = self.wanted.find(&self.buffer).is_some();
-        loop {
-            offset += (BUFFER_BYTES - OVERLAP) as u64;
-            let filled = self.fill(file, offset)?;
-            let newline = memchr(b'\n', &self.buffer[..filled]);
-            let part = &self.buffer[..newline.unwrap_or(filled)];
-            is_wanted = is_wanted || self.wanted.find(part).is_some();
-            if part.len() < BUFFER_BYTES {
-                let ends = [&beginning, &part[part.len().saturating_sub(OVERLAP)..]].concat();
-                return Ok(LongLine {
-                    ends,
-                    is_wanted,
-                    newline: newline.map(|index| offset + index as u64),
-                });
-            }
-        }
-    }
-
-    fn find_newline(&mut self, file: &File, mut range: Range<u64>) -> io::Result<Option<u64>> {
-        while !range.is_empty() {
-            let filled = self.fill(file, range.start)?;
-            if let Some(index) = memchr(b'\n', &self.buffer[..filled]) {
-                return Ok(Some(range.start + index as u64));
-            } else if filled == 0 {
                 break;
             }
-            range.start += filled as u64;
+            let mut rest = &buffer[..filled];
+            while let Some(length) = memchr(b'\n', rest) {
+                offset += length as u64 + 1;
+                if let Some(start) = start {
+                    visit(Line {
+                        text: carried.text(&rest[..length], file, start..offset),
+                        finished: true,
+                    });
+                    end = Some(offset);
+                }
+                if offset >= range.end {
+                    return Ok(end);
+                }
+                carried.clear();
+                (start, rest) = (Some(offset), &rest[length + 1..]);
+            }
+            carried.push(rest);
+            offset += rest.len() as u64;
         }
-        Ok(None)
+        Ok(end)
+    }
+}
+
+/// The part of a line that came in earlier reads.
+struct Carried {
+    bytes: Vec<u8>,
+    wanted: &'static Finder<'static>,
+    /// Set once the middle has been dropped; it says whether that held what is wanted.
+    cut_and_wanted: Option<bool>,
+}
+
+impl Carried {
+    fn clear(&mut self) {
+        self.bytes.clear();
+        self.cut_and_wanted = None;
     }
 
-    fn fill(&mut self, mut file: &File, offset: u64) -> io::Result<usize> {
-        file.seek(SeekFrom::Start(offset))?;
-        let mut filled = 0;
-        while filled < self.buffer.len() {
-            match file.read(&mut self.buffer[filled..])? {
-                0 => break,
-                count => filled += count,
-            }
+    fn push(&mut self, part: &[u8]) {
+        self.bytes.extend_from_slice(part);
+        if self.bytes.len() > LINE_BYTES || self.cut_and_wanted.is_some() {
+            *self.cut_and_wanted.get_or_insert(false) |= self.wanted.find(&self.bytes).is_some();
+            self.bytes.drain(END_BYTES..self.bytes.len() - END_BYTES);
         }
-        Ok(filled)
+    }
+
+    /// The line that ends with `last`, and lies at `place` in the file.
+    fn text<'a>(&'a mut self, last: &'a [u8], file: &'a File, place: Range<u64>) -> Text<'a> {
+        if self.bytes.is_empty() {
+            return Text::Buffered(last);
+        }
+        self.push(last);
+        match self.cut_and_wanted {
+            Some(true) => Text::OnDisk(file, place),
+            _ => Text::Buffered(&self.bytes),
+        }
     }
 }

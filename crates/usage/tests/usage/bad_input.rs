@@ -100,14 +100,16 @@ fn a_50_mb_line_is_counted_like_any_other() {
 }
 
 #[test]
-fn lines_of_about_the_buffers_size_are_counted_wherever_their_usage_falls() {
+fn a_long_line_is_counted_wherever_a_read_divides_its_usage() {
     let scratch = Scratch::new();
-    let lengths = (128 * 1024 - 260..128 * 1024).step_by(3);
-    for length in lengths.clone() {
-        let line = reply(&format!("m{length}"), 1).replace("Done.", &"x".repeat(length));
-        scratch.append("a.jsonl", line.replace("usage", "other") + &line);
+    let usage_at = reply("m100", 1).replace("Done.", "").find(r#""usage""#).unwrap();
+    for shift in 0..9 {
+        // Reads are of 128 KiB.
+        let text = "x".repeat(3 * 128 * 1024 - usage_at - shift);
+        let line = reply(&format!("m10{shift}"), 1).replace("Done.", &text);
+        scratch.append(&format!("{shift}.jsonl"), line.clone() + &line.replace("usage", "other"));
     }
-    assert_eq!(scratch.counts(), (lengths.count() as i64, 0));
+    assert_eq!(scratch.counts(), (9, 0));
 }
 
 #[test]
