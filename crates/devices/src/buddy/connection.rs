@@ -249,6 +249,9 @@ impl Connection<'_> {
             self.missed_statuses = 0;
             self.keeper.note_status(&ack.status);
             self.trust();
+            if let (Some(link), Some(percent)) = (&self.link, ack.status.battery_percent) {
+                link.report_battery(percent as u8);
+            }
         }
         order.settle(Ok(ack));
         Ok(())

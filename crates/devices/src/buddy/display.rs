@@ -41,6 +41,10 @@ struct Heartbeat {
     total: u8,
     running: u8,
     waiting: u8,
+    /// Left out until the history has been read: the pet would be fed all of it as an increase.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tokens: Option<u64>,
+    tokens_today: u32,
     msg: String,
     /// Always there while a prompt is up: the firmware clears it otherwise.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,10 +84,14 @@ impl Display {
         }
         let counts = heartbeat::counts(&self.snapshot);
         let small = |count: usize| u8::try_from(count).unwrap_or(u8::MAX);
+        let usage = self.snapshot.usage;
         let heartbeat = Heartbeat {
             total: small(counts.total),
             running: small(counts.running).max(within(self.finished_at, SHOW_REPLY_FOR).into()),
             waiting: small(counts.waiting).max((!self.snapshot.prompts.is_empty()).into()),
+            // The firmware reads more than 31 bits as 0, and takes a drop for a new start.
+            tokens: (usage.tokens > 0).then_some(usage.tokens % (1 << 31)),
+            tokens_today: usage.tokens_today.try_into().unwrap_or(u32::MAX),
             msg: self.message(),
             prompt: face,
             completed: within(self.finished_at, CELEBRATE_FOR),

@@ -1,4 +1,5 @@
 use aye_testkit::stick::{Stick, Usb};
+use aye_testkit::{Session, wait_until};
 use serde_json::json;
 
 use super::{approves, on_usb, status};
@@ -41,6 +42,18 @@ fn name_owner_species_and_status() {
     stick.firmware().name = "\u{1b}[2J".to_owned();
     let table = sandbox.aye(&["buddy", "status"]);
     assert!(table.contains("87%, charging") && table.contains("<ESC>[2J"), "{table}");
+}
+
+#[test]
+fn it_gets_the_tokens_and_gives_the_status_line_its_battery() {
+    let (sandbox, stick) = (sandbox().at_noon(), Stick::default());
+    let _usb = Usb::paired(&sandbox, &stick, "desk");
+    wait_until("the battery", || sandbox.aye(&["statusline", "--ascii"]).contains("battery 87%"));
+    assert!(stick.firmware().heard.iter().all(|heartbeat| heartbeat["tokens"].is_null()));
+    Session::new(&sandbox).write_reply("m1", &crate::usage::words("One."));
+    stick.wait_until("the tokens", |it| {
+        ["tokens", "tokens_today"].map(|name| it.counts.get(name)) == [Some(&20); 2]
+    });
 }
 
 #[test]
