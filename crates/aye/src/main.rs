@@ -13,7 +13,7 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     ask, away, buddy, check, daemon, demo, devices, install, log, pair, rules, run, setup, status,
-    supervise, trust, watchdog,
+    statusline, supervise, trust, usage, watchdog,
 };
 
 /// Walk away from Claude Code: answer its prompts from wherever you are
@@ -76,6 +76,14 @@ enum Command {
     /// Show, change, import or suggest rules
     #[command(after_help = rules::HELP)]
     Rules(rules::Options),
+    /// Show tokens and cost, from Claude Code's transcripts
+    #[command(
+        after_help = "Examples:\n  aye usage\n  aye usage --by project --since 2027-01-01\n  aye usage --json"
+    )]
+    Usage(usage::Options),
+    /// Print one line for Claude Code's status line
+    #[command(after_help = "Examples:\n  aye statusline --ascii\n  aye statusline --install")]
+    Statusline(statusline::Options),
     /// Say that you are leaving, so that subagents' prompts wait for a device at once
     #[command(after_help = "Example:\n  aye away")]
     Away,
@@ -132,6 +140,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Log(options) => log::run(home, options),
         Command::Check(options) => check::run(home, &options),
         Command::Rules(options) => rules::run(home, options),
+        Command::Usage(options) => usage::run(home, &options),
+        Command::Statusline(options) => statusline::run(home, &options),
         Command::Away => away::run(home, true),
         Command::Back => away::run(home, false),
         Command::Install(options) => install::install(home, &options),

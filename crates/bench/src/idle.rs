@@ -42,7 +42,10 @@ pub fn run() {
     println!("ccbb, 1 session: {peer:.1} MB");
     for ((daemon, before), count) in daemons.iter().zip(before).zip(counts) {
         let ours = memory(daemon.id(), "VmRSS");
-        println!("aye, {count} sessions: {ours:.1} MB");
+        let [private, peak] = ["RssAnon", "VmHWM"].map(|field| memory(daemon.id(), field));
+        println!(
+            "aye, {count} sessions: {ours:.1} MB, of which {private:.1} MB are its own data; peak {peak:.1} MB"
+        );
         at_most("share of ccbb's memory", ours / peer, 0.5);
         at_most(
             "percent of a core",

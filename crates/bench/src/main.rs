@@ -12,6 +12,7 @@ mod push;
 mod rules;
 mod terminal;
 mod triage;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -28,6 +29,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("buddy", buddy::run),
     ("idle", idle::run),
     ("load", load::run),
+    ("usage", usage::run),
+    ("following", usage::follow),
 ];
 
 fn main() -> ExitCode {

@@ -10,6 +10,7 @@ use aye_hook::wire::{Body, Request};
 
 use crate::Daemon;
 
+const START_UP: Duration = Duration::from_millis(300);
 const SPOOL_INTERVAL: Duration = Duration::from_secs(30);
 const PRUNE_EVERY_ROUNDS: u32 = 120;
 /// Spooled lines between two waits for the store, so that its queue does not fill.
@@ -17,6 +18,10 @@ const SPOOL_BATCH: usize = 256;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub(crate) fn start(daemon: &Arc<Daemon>) {
+    tokio::spawn(async {
+        tokio::time::sleep(START_UP).await;
+        aye_os::release_start_up_code();
+    });
     let daemon = daemon.clone();
     tokio::spawn(async move {
         for round in 0.. {
@@ -33,6 +38,7 @@ pub(crate) fn start(daemon: &Arc<Daemon>) {
                     tracing::warn!("cannot prune the log: {error}");
                 }
             }
+            aye_os::release_free_memory();
             tokio::time::sleep(SPOOL_INTERVAL).await;
         }
     });

@@ -4,12 +4,13 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use aye_claude::verdict_reply;
-use aye_core::{Answer, Card, MAX_SUMMARY, Risk, RiskLevel, Seat, Signal, Time, Verdict, Visible};
+use aye_core::{
+    Answer, Card, MAX_RISKS, MAX_SUMMARY, Risk, RiskLevel, Seat, Signal, Time, Verdict, Visible,
+};
 use aye_rules::{Effect, Judgement, List, Places, Policy, Request};
 
 use crate::{Event, print, rules};
 
-const MAX_RISKS: usize = 8;
 /// Characters in a risk's reason, and in its part of the command.
 const MAX_RISK: usize = 300;
 

@@ -16,6 +16,8 @@ pub mod rules;
 pub mod run;
 pub mod setup;
 pub mod status;
+pub mod statusline;
 pub mod supervise;
 pub mod trust;
+pub mod usage;
 pub mod watchdog;

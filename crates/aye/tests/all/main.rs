@@ -16,9 +16,11 @@ mod push;
 mod real_cli;
 mod rules;
 mod rules_real_cli;
+mod statusline;
 #[cfg(unix)]
 mod supervisor;
 mod tcp;
+mod usage;
 mod watch;
 
 use aye_testkit::Sandbox;

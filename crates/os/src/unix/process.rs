@@ -37,6 +37,65 @@ pub fn spawn_detached(mut command: Command) -> io::Result<()> {
     command.spawn()?.wait().map(drop)
 }
 
+pub fn with_low_priority(command: &mut Command) -> &mut Command {
+    // SAFETY: the closure runs between fork and exec, and makes one plain system call.
+    unsafe {
+        command.pre_exec(|| {
+            libc::setpriority(libc::PRIO_PROCESS, 0, 10);
+            Ok(())
+        })
+    }
+}
+
+/// glibc keeps what a burst of work has freed, unless it is asked to give it back.
+pub fn release_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call takes no pointer, and locks the allocator itself.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
+/// Linux maps a program's code in large chunks, so after start-up most of what is resident is code
+/// that ran once or never: the CLI, TLS, Bluetooth. This unmaps the program's read-only pages; those
+/// still in use come back from the page cache.
+#[cfg(target_os = "linux")]
+pub fn release_start_up_code() {
+    /// A multiple of every page size, so that no page shared with writable data is touched.
+    const ALIGNMENT: usize = 64 * 1024;
+
+    unsafe extern "C" fn release(
+        program: *mut libc::dl_phdr_info,
+        _: usize,
+        _: *mut libc::c_void,
+    ) -> i32 {
+        // SAFETY: the loader passes a valid description of the program and its segments. One that is
+        // not writable is identical to the file, so dropping its pages loses nothing.
+        unsafe {
+            let segments =
+                std::slice::from_raw_parts((*program).dlpi_phdr, (*program).dlpi_phnum.into());
+            for segment in segments
+                .iter()
+                .filter(|it| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_W == 0)
+            {
+                let address = ((*program).dlpi_addr + segment.p_vaddr) as usize;
+                let start = address.next_multiple_of(ALIGNMENT);
+                let length = (address + segment.p_memsz as usize).saturating_sub(start) / ALIGNMENT
+                    * ALIGNMENT;
+                libc::madvise(start as *mut _, length, libc::MADV_DONTNEED);
+            }
+        }
+        // The program comes first, and the libraries after it are left alone.
+        1
+    }
+
+    // SAFETY: the callback has the required signature, and uses no data pointer.
+    unsafe { libc::dl_iterate_phdr(Some(release), std::ptr::null_mut()) };
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn release_start_up_code() {}
+
 /// Each open prompt holds a socket, and the usual limit is 256 or 1,024 files.
 pub fn raise_file_limit() {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };

@@ -77,3 +77,19 @@ fn pressing_a_again_and_again_approves_only_after_the_risky_pages() {
     ];
     assert_eq!(pages[..3], expected);
 }
+
+#[test]
+fn the_part_that_the_rules_call_risky_comes_first() {
+    let (sandbox, stick, _usb) = on_usb();
+    let session = Session::new(&sandbox);
+    let mut hook =
+        session.ask(&bash("echo a long and harmless start to the line && git push --force"));
+    stick.ready_prompt(|_| true);
+    let first = stick.firmware().drawn[0].clone();
+    assert!(
+        first.tool == "!Bash 1/3 wait" && first.hint.starts_with("git push --force"),
+        "{first:?}"
+    );
+    stick.press(true);
+    assert_eq!(hook.decision()["behavior"], "allow");
+}

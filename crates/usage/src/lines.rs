@@ -1,0 +1,136 @@
+//! The lines of part of a transcript, in constant memory however long they are.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
+
+use memchr::memchr;
+use memchr::memmem::Finder;
+use serde::Deserialize;
+
+/// Small enough to stay in the processor's cache between being filled and being searched.
+const BUFFER_BYTES: usize = 128 * 1024;
+/// A line of more than this is cut down to its ends.
+const LINE_BYTES: usize = 256 * 1024;
+/// Longer than anything searched for, so that no match is cut in two.
+const END_BYTES: usize = 32;
+
+pub(crate) struct Line<'a> {
+    pub text: Text<'a>,
+    /// False for a last line with no newline, which its writer may not have finished.
+    pub finished: bool,
+}
+
+pub(crate) enum Text<'a> {
+    Buffered(&'a [u8]),
+    /// Too long to hold, and so parsed straight from the file.
+    OnDisk(&'a File, Range<u64>),
+}
+
+impl<'a> Text<'a> {
+    pub fn parse<T: Deserialize<'a>>(&self) -> serde_json::Result<T> {
+        match *self {
+            Self::Buffered(bytes) => serde_json::from_slice(bytes),
+            Self::OnDisk(mut file, ref range) => {
+                file.seek(SeekFrom::Start(range.start)).map_err(serde_json::Error::io)?;
+                let mut json = serde_json::Deserializer::from_reader(BufReader::new(
+                    file.take(range.end - range.start),
+                ));
+                T::deserialize(&mut json).and_then(|value| json.end().map(|()| value))
+            }
+        }
+    }
+}
+
+pub(crate) struct LineReader {
+    buffer: Vec<u8>,
+    carried: Carried,
+}
+
+impl LineReader {
+    /// A very long line that does not hold `wanted` is handed on as its two ends alone.
+    pub fn new(wanted: &'static Finder) -> Self {
+        let carried = Carried { bytes: Vec::new(), wanted, cut_and_wanted: None };
+        Self { buffer: vec![0; BUFFER_BYTES], carried }
+    }
+
+    /// Visits each line that starts within `range`, so that adjoining ranges share a file's lines
+    /// out exactly. Returns the offset after the last finished line, if there was one.
+    pub fn read(
+        &mut self,
+        mut file: &File,
+        range: Range<u64>,
+        mut visit: impl FnMut(Line),
+    ) -> io::Result<Option<u64>> {
+        let Self { buffer, carried } = self;
+        carried.clear();
+        // Up to the first newline from here on, the bytes belong to an earlier range's line.
+        let mut offset = range.start.saturating_sub(1);
+        let mut start = (range.start == 0).then_some(0);
+        let mut end = None;
+        while start.unwrap_or(offset) < range.end {
+            file.seek(SeekFrom::Start(offset))?;
+            let filled = file.read(buffer)?;
+            if filled == 0 {
+                if let Some(start) = start {
+                    visit(Line { text: carried.text(&[], file, start..offset), finished: false });
+                }
+                break;
+            }
+            let mut rest = &buffer[..filled];
+            while let Some(length) = memchr(b'\n', rest) {
+                offset += length as u64 + 1;
+                if let Some(start) = start {
+                    visit(Line {
+                        text: carried.text(&rest[..length], file, start..offset),
+                        finished: true,
+                    });
+                    end = Some(offset);
+                }
+                if offset >= range.end {
+                    return Ok(end);
+                }
+                carried.clear();
+                (start, rest) = (Some(offset), &rest[length + 1..]);
+            }
+            carried.push(rest);
+            offset += rest.len() as u64;
+        }
+        Ok(end)
+    }
+}
+
+/// The part of a line that came in earlier reads.
+struct Carried {
+    bytes: Vec<u8>,
+    wanted: &'static Finder<'static>,
+    /// Set once the middle has been dropped; it says whether that held what is wanted.
+    cut_and_wanted: Option<bool>,
+}
+
+impl Carried {
+    fn clear(&mut self) {
+        self.bytes.clear();
+        self.cut_and_wanted = None;
+    }
+
+    fn push(&mut self, part: &[u8]) {
+        self.bytes.extend_from_slice(part);
+        if self.bytes.len() > LINE_BYTES || self.cut_and_wanted.is_some() {
+            *self.cut_and_wanted.get_or_insert(false) |= self.wanted.find(&self.bytes).is_some();
+            self.bytes.drain(END_BYTES..self.bytes.len() - END_BYTES);
+        }
+    }
+
+    /// The line that ends with `last`, and lies at `place` in the file.
+    fn text<'a>(&'a mut self, last: &'a [u8], file: &'a File, place: Range<u64>) -> Text<'a> {
+        if self.bytes.is_empty() {
+            return Text::Buffered(last);
+        }
+        self.push(last);
+        match self.cut_and_wanted {
+            Some(true) => Text::OnDisk(file, place),
+            _ => Text::Buffered(&self.bytes),
+        }
+    }
+}
