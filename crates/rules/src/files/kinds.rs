@@ -23,7 +23,10 @@ const SECRET_PLACES: &[&str] = words!(".ssh .gnupg .aws .azure .password-store .
     run/secrets");
 /// Secret in the home folder, and often harmless in a project.
 const SECRET_AT_HOME: &[&str] = words!(".npmrc .yarnrc.yml .claude.json gradle.properties");
-const PERHAPS_SECRET: &[&str] = words!("*.tfvars auth.json token token.json *.token wp-config.php");
+const PERHAPS_SECRET: &[&str] = words!(
+    "*.tfvars auth.json token token.json *.token wp-config.php *.env.* secret*.y*ml.*
+    secret*.json.* credentials.*.* *.pem.* *.key.*"
+);
 
 const START_UP_NAMES: &[&str] = words!(".bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv
     .zprofile .zlogin .zlogout .kshrc .cshrc .tcshrc .xprofile .xinitrc .pam_environment *powershell_profile.ps1");
@@ -142,7 +145,10 @@ impl Files<'_> {
             } else if among(SYSTEM, &lower) && self.in_project(path).is_none() {
                 raise(Effect::Destructive, "a system file");
             }
-        } else if is_perhaps_secret(&lower) {
+        } else if is_perhaps_secret(&lower)
+            || lower.ends_with("/.git/config")
+            || lower.ends_with("/.git")
+        {
             part.unconfine(format!("reads {shown}, which may hold secrets"));
         }
     }
@@ -193,7 +199,7 @@ impl Files<'_> {
         }
         if self.in_project(real).is_some() {
             return names()
-                .take_while(|name| !matches!(*name, "src" | "lib"))
+                .take_while(|name| !matches!(*name, "src" | "lib" | "cmd" | "internal" | "pkg"))
                 .any(|name| among(OUTPUT_FOLDERS, name));
         }
         // A project or a home folder under /tmp is not temporary, and `/tmp/*` is everyone's.
@@ -211,7 +217,8 @@ impl Files<'_> {
 }
 
 fn is_perhaps_secret(lower: &str) -> bool {
-    among(SECRET_AT_HOME, name_of(lower)) || among(PERHAPS_SECRET, name_of(lower))
+    let name = name_of(lower);
+    among(SECRET_AT_HOME, name) || (among(PERHAPS_SECRET, name) && !among(PUBLIC_NAMES, name))
 }
 
 fn name_of(path: &str) -> &str {

@@ -108,6 +108,7 @@ impl Shell<'_, '_> {
             if input.is_downloaded() {
                 self.parts[part].raise(Effect::Destructive, "runs downloaded code");
             }
+            self.code(part, call, Role::Code, &Value::guess(input.text))?;
         }
         Ok(())
     }

@@ -102,7 +102,9 @@ impl Shell<'_, '_> {
                 self.touch(part, value, Mode::List)
             }
             Role::Text | Role::Format | Role::Filter => {}
-            Role::Path(Mode::Read | Mode::Write) if value.text == "-" => {}
+            Role::Path(Mode::Read) if value.text == "-" => {}
+            // Most programs take an output called `-` for a file of that name.
+            Role::Path(Mode::Write) if value.text == "-" && listed("curl wget", &call.path[0]) => {}
             Role::Path(Mode::Pass) => self.pass(part, value),
             Role::Path(mode) => self.touch(part, value, mode),
             Role::Folder => self.enter(part, self.files.absolute(&self.scope.cwd, value)),
@@ -169,6 +171,14 @@ impl Shell<'_, '_> {
             Role::Shell | Role::Line | Role::Command => {
                 self.parts[part].raise(Effect::Other, "runs another command");
                 self.shell_code(part, call, value, &[])?;
+            }
+            // yq takes its first operand for a file if there is one of that name.
+            Role::Jq
+                if call.path[0] == "yq"
+                    && (value.glob || self.files.exists(&self.scope.cwd, value)) =>
+            {
+                self.touch(part, value, Mode::Read);
+                self.code(part, call, role, value)?
             }
             Role::Sed | Role::Awk | Role::Jq | Role::Sql | Role::Code => {
                 self.code(part, call, role, value)?

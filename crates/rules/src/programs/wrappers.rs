@@ -22,6 +22,13 @@ impl Shell<'_, '_> {
             } else if call.entry.is_named("xargs") {
                 shell.add_input(call, &mut words)?;
             }
+            if listed("npx bunx pnpx uvx npm pnpm yarn bun", &call.path[0])
+                && let Some((name, _version)) =
+                    words.first().and_then(|word| word.text.rsplit_once('@'))
+                && !name.is_empty()
+            {
+                words[0] = Value::guess(name.to_owned());
+            }
             shell.run(&words)
         })
     }
