@@ -25,13 +25,12 @@ pub fn is_switch_set(store: &aye_store::Store) -> bool {
 }
 
 pub async fn keep(ntfy: &Ntfy, channel: &Channel) {
-    tokio::select! {
-        () = follow(ntfy, channel) => {}
-        () = channel.closed() => {}
-    }
+    follow(ntfy, channel).await;
     cancel(ntfy, channel).await;
 }
 
+/// Returns once the channel closes, but never during a request: the server could take an abandoned
+/// renewal after the cancellation.
 async fn follow(ntfy: &Ntfy, channel: &Channel) {
     let dark_after = channel.push().0.config.dark_after;
     let delay = dark_after.clamp(DELAYS.0, DELAYS.1);
@@ -62,8 +61,12 @@ async fn follow(ntfy: &Ntfy, channel: &Channel) {
         }
         let change =
             async { snapshots.wait_for(|snapshot| wanted(snapshot) != is_wanted).await.is_ok() };
-        let _ =
-            tokio::time::timeout(RETRY.min(Duration::from_secs(delay.into()) / 8), change).await;
+        let pause = RETRY.min(Duration::from_secs(delay.into()) / 8);
+        tokio::select! {
+            biased;
+            () = channel.closed() => return,
+            _ = tokio::time::timeout(pause, change) => {}
+        }
     }
 }
 
