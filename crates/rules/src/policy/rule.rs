@@ -155,7 +155,7 @@ fn may_match(pattern: &str, command: &Command) -> bool {
     let mut words = command.words.iter();
     let has_flag = |flag: &str| command.flags.iter().any(|given| matches(flag, given));
     let mut skips = false;
-    pattern.split_ascii_whitespace().all(|wanted| match wanted.strip_prefix('-') {
+    pattern.split_whitespace().all(|wanted| match wanted.strip_prefix('-') {
         Some(letters) => {
             has_flag(wanted) || letters.chars().all(|letter| has_flag(&format!("-{letter}")))
         }

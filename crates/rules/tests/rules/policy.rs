@@ -222,6 +222,11 @@ fn a_projects_own_file_can_only_tighten() {
 }
 
 #[test]
+fn a_deny_rule_pasted_with_a_no_break_space_holds() {
+    configured("deny = ['npm\u{a0}install']").expect(Deny, &["npm install x"]);
+}
+
+#[test]
 fn a_broken_config_is_named_allows_nothing_and_keeps_the_last_good_restrictions() {
     let world = configured("guard = 'risky'\nallow = ['make']\ndeny = ['npm']");
     world.expect(Allow, &["make", "ls"]);
