@@ -285,9 +285,12 @@ fn the_terminals_input_time_tells_whether_the_user_is_there() {
     let terminal = claude.open("default");
     claude.sandbox.wait_for_status("sessions", 1);
     let tty = terminal.tmux(&["display-message", "-p", "#{pane_tty}"]);
-    let mut touch = claude.sandbox.command("touch");
-    assert!(touch.args(["-a", "-d", "3 minutes ago", tty.trim()]).status().unwrap().success());
-    claude.sandbox.wait_for_status("presence", "away");
+    // While it starts, the CLI reads the terminal's replies to its queries, which count as input.
+    wait_until("the user to be away", || {
+        let mut touch = claude.sandbox.command("touch");
+        assert!(touch.args(["-a", "-d", "3 minutes ago", tty.trim()]).status().unwrap().success());
+        claude.sandbox.status().is_some_and(|status| status["presence"] == "away")
+    });
     terminal.press(&["x"]);
     claude.sandbox.wait_for_status("presence", "present");
 }
