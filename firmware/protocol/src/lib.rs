@@ -1,0 +1,15 @@
+//! The parts of the robot protocol that both the daemon and aye's firmware use. It needs no
+//! allocator: `S` is whichever string type an end has. docs/robot.md describes the protocol.
+#![no_std]
+#![forbid(unsafe_code)]
+
+pub mod command;
+pub mod event;
+mod values;
+
+pub use self::values::{Color, Ranged};
+
+pub const PORT: u16 = 8787;
+pub const PATH: &str = "/stackchan/local";
+/// What a robot asks mDNS for.
+pub const SERVICE: &str = "_stackchan-local._tcp.local.";
