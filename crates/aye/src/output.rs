@@ -71,6 +71,11 @@ pub fn confirm(question: &str, default: bool) -> io::Result<bool> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         return Ok(false);
     }
+    agrees(question, default)
+}
+
+/// Like [`confirm`], but a pipe may answer too.
+pub fn agrees(question: &str, default: bool) -> io::Result<bool> {
     write!(
         anstream::stdout(),
         "{BOLD}{question}{BOLD:#} {} ",
@@ -79,6 +84,9 @@ pub fn confirm(question: &str, default: bool) -> io::Result<bool> {
     io::stdout().flush()?;
     let mut reply = String::new();
     let answered = io::stdin().read_line(&mut reply)? > 0;
+    if !answered {
+        say!("")?;
+    }
     let reply = reply.trim().to_lowercase();
     Ok(answered && (matches!(&*reply, "y" | "yes") || (default && reply.is_empty())))
 }

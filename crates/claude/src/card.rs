@@ -77,10 +77,10 @@ impl Payload {
 }
 
 fn question(asked: &Value) -> Question {
-    let line = |value| Visible::line(text(value), MAX_SUMMARY);
-    let option = |it| QuestionOption {
-        label: line(field(it, "label")),
-        description: line(field(it, "description")),
+    let line = |value: &Value| Visible::line(text(value), MAX_SUMMARY);
+    let option = |it: &Value| QuestionOption {
+        label: line(&it["label"]),
+        description: line(&it["description"]),
     };
     Question {
         header: line(&asked["header"]),
@@ -88,10 +88,6 @@ fn question(asked: &Value) -> Question {
         options: list(&asked["options"]).iter().take(MAX_OPTIONS).map(option).collect(),
         multiple: asked["multiSelect"] == true,
     }
-}
-
-fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
-    &object[name]
 }
 
 /// Any other tool's whole input, a field a line. Continuation lines are indented, so that a value

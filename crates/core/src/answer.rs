@@ -133,6 +133,16 @@ impl Choice {
         self.options.is_empty() && self.free_text().is_none()
     }
 
+    /// Picks an option in place of any other answer or, where several may be picked, toggles it.
+    pub fn toggle(&mut self, option: usize, question: &Question) {
+        match self.options.binary_search(&option) {
+            _ if option >= question.options.len() => {}
+            _ if !question.multiple => *self = Choice { options: vec![option], text: None },
+            Ok(index) => drop(self.options.remove(index)),
+            Err(index) => self.options.insert(index, option),
+        }
+    }
+
     /// The chosen labels, then the free text, joined by commas. `None` if nothing was chosen.
     pub fn spell<'a>(&'a self, label: impl Fn(usize) -> Option<&'a str>) -> Option<String> {
         let labels = self.options.iter().filter_map(|index| label(*index));

@@ -99,3 +99,8 @@ impl Card {
         cut_line(&format!("{risks}{cut}{}", self.summary), limit)
     }
 }
+
+/// How many lines a [`Detail::Diff`] adds, and how many it removes.
+pub fn changed_lines(diff: &str) -> [usize; 2] {
+    ['+', '-'].map(|mark| diff.lines().filter(|line| line.starts_with(mark)).count())
+}

@@ -11,6 +11,7 @@ mod card;
 mod device;
 mod guesses;
 mod id;
+mod lock;
 mod outcome;
 mod quiet;
 mod report;
@@ -27,10 +28,12 @@ pub use answer::{Answer, Choice, MAX_ANSWER_TEXT, Refusal};
 pub use broker::{Broker, Effect, Event, HookReply, MAX_OPEN_PROMPTS, MAX_SESSIONS, Watch};
 pub use card::{
     Card, Detail, MAX_DETAIL, MAX_RISKS, MAX_SUMMARY, Question, QuestionOption, Risk, RiskLevel,
+    changed_lines,
 };
 pub use device::{Device, DeviceKind, DeviceListing};
 pub use guesses::{Guess, GuessBudget, Guesser};
 pub use id::{AlertId, DeviceId, HookId, LinkId, PromptId, SessionId};
+pub use lock::lock;
 pub use outcome::{By, Entry, LogLine, Outcome, Verdict};
 pub use quiet::QuietHours;
 pub use report::{
@@ -39,7 +42,7 @@ pub use report::{
 pub use script::ScriptPrompt;
 pub use secrets::{mask_secrets, masks_only_tokens};
 pub use supervision::{Brief, MAX_MESSAGE, Moment, MomentKind, Order, Stage, Supervision, Wanted};
-pub use text::{Visible, cut_line, cut_middle};
+pub use text::{Visible, cut_line, cut_middle, last_lines, last_name};
 pub use time::Time;
 pub use view::{
     Activity, ActivityKind, Ended, Presence, Prompt, PromptState, Session, SessionState, Snapshot,

@@ -100,6 +100,17 @@ pub fn cut_middle(text: &str, limit: usize) -> String {
     format!("{}\n[... {} bytes cut ...]\n{}", &text[..head], tail - head, &text[tail..])
 }
 
+/// The last `count` lines of `text` that are not blank.
+pub fn last_lines(text: &str, count: usize) -> String {
+    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
+/// The last name in a path, which may be another system's.
+pub fn last_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or_default()
+}
+
 fn is_plain(text: &str) -> bool {
     text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t'))
 }

@@ -4,7 +4,7 @@
 //! file system, and cannot miss an event.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use aye_claude::Watcher;
@@ -85,7 +85,7 @@ impl Observer {
 
     /// A session has been heard from, so it may need a closer look.
     pub fn expect(&self, origin: &Origin) {
-        let mut state = self.0.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = aye_core::lock(&self.0.state);
         if let Some(local) = &origin.local
             && state.sessions.get(&origin.session).is_none_or(|watched| watched.local != *local)
         {
@@ -106,7 +106,7 @@ impl Observer {
 
     /// What the agent has just written should not wait for a working session's next look.
     pub fn hurry(&self, session: &SessionId) {
-        let mut state = self.0.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = aye_core::lock(&self.0.state);
         if let Some(watched) = state.sessions.get_mut(session) {
             (watched.last_look, watched.last_idle_look) = (None, None);
             self.wake(&mut state);
@@ -129,7 +129,7 @@ impl Observer {
     }
 
     pub fn look_at_terminals(&self) {
-        let state = self.0.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = aye_core::lock(&self.0.state);
         for (session, watched) in &state.sessions {
             if let Some(observation) = watched.input() {
                 self.0.hub.handle(Event::Observed { session: session.clone(), observation });
@@ -154,7 +154,7 @@ impl Observer {
         hub.for_each_watched(|origin, watch| {
             watches.insert(origin.session.clone(), watch);
         });
-        let mut state = self.0.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = aye_core::lock(&self.0.state);
         let State { sessions, processes, close } = &mut *state;
         let now = Instant::now();
         sessions.retain(|session, watched| {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use aye_core::{Event, Origin, SessionId};
 use aye_hub::Hub;
@@ -40,7 +40,7 @@ impl Usage {
     pub fn expect(&self, origin: &Origin) {
         let transcript = origin.local.as_ref().and_then(|local| local.transcript.as_deref());
         let folder = transcript.and_then(|transcript| transcript.ancestors().nth(2));
-        let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut folders = aye_core::lock(&self.folders);
         if let Some(folder) = folder
             && !folders.contains(folder)
             && folders.len() < MAX_FOLDERS
@@ -98,7 +98,7 @@ impl Host for DaemonHost {
     }
 
     fn complain(&self, problem: String) {
-        let mut complaints = self.complaints.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut complaints = aye_core::lock(&self.complaints);
         if complaints.len() < MAX_COMPLAINTS && complaints.insert(problem.clone()) {
             tracing::warn!("{}", aye_core::Visible::from(problem));
         }

@@ -13,7 +13,7 @@ mod settings;
 mod supervising;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
 
 use aye_core::supervisor::{Job, Supervisor};
@@ -197,7 +197,7 @@ impl Hub {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        aye_core::lock(&self.0.state)
     }
 }
 

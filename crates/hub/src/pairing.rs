@@ -1,7 +1,7 @@
 //! Adds, finds and removes devices.
 
 use std::net::IpAddr;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use aye_core::{Device, DeviceId, DeviceKind, Event, SessionId, Visible};
 use aye_store::SecretDigest;
@@ -72,7 +72,7 @@ impl Hub {
         let device = self.snapshot().device(id).cloned();
         self.forget_device(&mut self.lock(), id);
         if let Some(device) = &device {
-            let listeners = self.0.on_revoke.lock().unwrap_or_else(PoisonError::into_inner);
+            let listeners = aye_core::lock(&self.0.on_revoke);
             listeners.iter().for_each(|listener| listener(device));
         }
         let id = id.clone();
@@ -82,7 +82,7 @@ impl Hub {
 
     /// Lets a family close its port or withdraw a code when the user revokes a device.
     pub fn on_revoke(&self, listener: impl Fn(&Device) + Send + 'static) {
-        self.0.on_revoke.lock().unwrap_or_else(PoisonError::into_inner).push(Box::new(listener));
+        aye_core::lock(&self.0.on_revoke).push(Box::new(listener));
     }
 
     pub(crate) fn forget_device(&self, state: &mut State, id: &DeviceId) {

@@ -46,10 +46,6 @@ impl Hub {
 
     /// Queues `text` to wake any attended session with, outside the nudge budget. It waits while a
     /// dialog is open, outlasts a restart, and raises an alert if it cannot be delivered.
-    pub fn wake(&self, session: &SessionId, text: &str) -> Result<(), MessageError> {
-        self.queue_wake(&mut self.lock(), session, text)
-    }
-
     pub(crate) fn queue_wake(
         &self,
         state: &mut State,
@@ -94,7 +90,8 @@ impl Hub {
         if !(1..=MAX_MESSAGE).contains(&text.trim().chars().count()) {
             return Err(MessageError::Length);
         }
-        self.wake(session, &format!("The user wrote this, on {}: {}", device.name, text.trim()))
+        let text = format!("The user wrote this, on {}: {}", device.name, text.trim());
+        self.queue_wake(&mut self.lock(), session, &text)
     }
 
     pub fn may_message(&self, device: &Device) -> bool {

@@ -16,10 +16,10 @@ mod webhook;
 mod wording;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use aye_core::{DeviceId, DeviceKind};
+use aye_core::{DeviceId, DeviceKind, lock};
 use aye_hub::{Hub, NewDevice, Setting};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
@@ -169,10 +169,6 @@ impl Push {
     fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         lock(&self.0.tasks).spawn(task);
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn host_name() -> String {

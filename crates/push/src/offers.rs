@@ -148,14 +148,7 @@ impl Offer {
             Action::Answer(answer) => return Some(answer),
             Action::Send => {}
             Action::Toggle { question, option } => {
-                let choice = &mut self.draft[question];
-                match choice.options.binary_search(&option) {
-                    _ if !questions[question].multiple => {
-                        *choice = Choice { options: vec![option], text: None }
-                    }
-                    Ok(index) => drop(choice.options.remove(index)),
-                    Err(index) => choice.options.insert(index, option),
-                }
+                self.draft[question].toggle(option, &questions[question]);
                 // With a multiple choice, only the person knows when they have finished.
                 questions.iter().all(|it| !it.multiple).then_some(())?;
             }

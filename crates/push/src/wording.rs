@@ -96,8 +96,8 @@ fn detail(card: &Card) -> (String, bool) {
         },
         Detail::Diff(_) if card.cut => edit("A large change; its text is not sent.".to_owned()),
         Detail::Diff(diff) => {
-            let count = |mark| diff.lines().filter(|line| line.starts_with(mark)).count();
-            edit(format!("+{} -{} lines; their text is not sent.", count('+'), count('-')))
+            let [added, removed] = aye_core::changed_lines(diff);
+            edit(format!("+{added} -{removed} lines; their text is not sent."))
         }
         Detail::Plan(plan) => (plan.to_string(), !card.cut),
         Detail::Questions(questions) => {

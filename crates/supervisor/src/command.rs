@@ -49,7 +49,7 @@ impl<'a> Run<'a> {
             Ok(Ok(status)) => (!status.success()).then(|| status.to_string()),
             Ok(Err(error)) => Some(format!(
                 "cannot run {}: {error}",
-                self.words.join(" ").split(' ').next().unwrap_or_default()
+                self.words.first().map_or("", String::as_str)
             )),
             Err(_) => Some(format!("no result in {} s", self.limit.as_secs())),
         };

@@ -100,9 +100,7 @@ impl Service {
         let output = run.output().await;
         let Some(failure) = output.failure else { return Ok(()) };
         let ending = |text: &str| {
-            let masked = mask_secrets(text);
-            let lines: Vec<&str> = masked.lines().collect();
-            let last = lines[lines.len().saturating_sub(CHECK_LINES)..].join("\n");
+            let last = aye_core::last_lines(&mask_secrets(text), CHECK_LINES);
             last[last.ceil_char_boundary(last.len().saturating_sub(CHECK_BYTES))..].to_owned()
         };
         let (stdout, stderr) = (ending(&output.stdout), ending(&output.stderr));

@@ -15,7 +15,7 @@ mod triage;
 pub mod watchdog;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use aye_core::SessionId;
 use aye_hub::Hub;
@@ -94,6 +94,6 @@ impl Service {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        aye_core::lock(&self.0.state)
     }
 }

@@ -133,8 +133,7 @@ async fn examine(entries: &[Entry], records: &[&Record]) -> anyhow::Result<(Vec<
             alive += 1;
             continue;
         };
-        let lines: Vec<&str> = screen.lines().filter(|line| !line.trim().is_empty()).collect();
-        let last = lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n");
+        let last = aye_core::last_lines(&screen, OUTPUT_LINES);
         let brief = entry.brief(&Settings::default());
         let alert = Alert {
             folder: entry.folder.iter().map(|it| it.to_string_lossy()).collect::<String>().into(),

@@ -1,6 +1,6 @@
 //! Sign-in links. Each works once and briefly, and turns into a token for one browser.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use aye_core::{DeviceKind, Time};
@@ -60,7 +60,7 @@ impl Invitations {
     }
 
     fn valid(&self, now: Time) -> MutexGuard<'_, Vec<Pending>> {
-        let mut pending = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pending = aye_core::lock(&self.0);
         pending.retain(|pending| now < pending.expires);
         pending
     }

@@ -1,7 +1,7 @@
 //! Where the page is served: always on loopback, and on the LAN while a device there needs it.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use aye_core::DeviceId;
 use aye_devices::lan;
@@ -40,7 +40,7 @@ impl Ports {
     }
 
     fn lock(&self) -> MutexGuard<'_, Open> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+        aye_core::lock(&self.open)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::Router;
@@ -48,7 +48,7 @@ struct Place(Counts, IpAddr);
 
 impl Place {
     fn take(counts: &Counts, address: IpAddr) -> Option<Place> {
-        let mut taken = counts.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut taken = aye_core::lock(counts);
         let crowded = !address.is_loopback()
             && taken.get(&address).is_some_and(|own| *own >= MAX_FROM_ONE_ADDRESS);
         if crowded || taken.values().sum::<usize>() >= MAX_CONNECTIONS {
@@ -61,7 +61,7 @@ impl Place {
 
 impl Drop for Place {
     fn drop(&mut self) {
-        let mut taken = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut taken = aye_core::lock(&self.0);
         taken.entry(self.1).and_modify(|own| *own -= 1);
         taken.retain(|_, own| *own > 0);
     }

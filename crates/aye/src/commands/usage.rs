@@ -105,7 +105,7 @@ fn print_table(report: &Report, by: By) -> io::Result<()> {
         }
         By::Session => {
             let name = |it: &aye_usage::Session| {
-                let project = it.project.rsplit(['/', '\\']).next().unwrap_or_default();
+                let project = aye_core::last_name(&it.project);
                 format!("{} {} {project}", SessionId::new(&it.session).short(), it.last_day)
             };
             ("SESSION", report.sessions.iter().map(|it| (name(it), &it.sum)).collect())

@@ -185,16 +185,7 @@ impl Selected {
                 self.typing = Some(Typing { is_reason: false, text });
             }
             (KeyCode::Char(digit @ '1'..='9'), Some(question)) => {
-                let option = digit as usize - '1' as usize;
-                let choice = &mut self.choices[self.question];
-                match choice.options.binary_search(&option) {
-                    _ if option >= question.options.len() => {}
-                    _ if !question.multiple => {
-                        *choice = Choice { options: vec![option], text: None }
-                    }
-                    Ok(index) => drop(choice.options.remove(index)),
-                    Err(index) => choice.options.insert(index, option),
-                }
+                self.choices[self.question].toggle(digit as usize - '1' as usize, question);
             }
             (KeyCode::Tab | KeyCode::Right, Some(_)) => {
                 self.question = (self.question + 1) % self.choices.len()

@@ -33,8 +33,7 @@ pub fn masked_line(text: &str, limit: usize) -> Visible {
 }
 
 pub fn last_lines(text: &str) -> Visible {
-    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
-    Visible::block(&lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n"), OUTPUT_BYTES)
+    Visible::block(&crate::last_lines(text, OUTPUT_LINES), OUTPUT_BYTES)
 }
 
 pub fn last_paragraph(text: &str) -> &str {

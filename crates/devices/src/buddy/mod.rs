@@ -15,7 +15,7 @@ mod showing;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use aye_core::{Device, DeviceId, DeviceKind, Visible};
@@ -209,7 +209,7 @@ impl Buddies {
     }
 
     fn lock(&self) -> MutexGuard<'_, BTreeMap<DeviceId, Kept>> {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
+        aye_core::lock(&self.kept)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
@@ -25,7 +25,7 @@ impl Lobby {
     /// A newcomer always gets in. If the lobby is full, the oldest connection of the address with
     /// the most makes room, and its receiver resolves. Dropping the receiver leaves the lobby.
     pub fn enter(&self, address: IpAddr) -> oneshot::Receiver<()> {
-        let mut unpaired = self.unpaired.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut unpaired = aye_core::lock(&self.unpaired);
         unpaired.retain(|(_, place)| !place.is_closed());
         if unpaired.len() >= MAX_UNPAIRED {
             let mut counts = HashMap::<IpAddr, usize>::new();

@@ -10,7 +10,7 @@ mod lobby;
 mod typed_dialect;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use aye_core::{Device, DeviceKind, SessionId};
 use aye_hub::{Hub, NewDevice, Setting};
@@ -161,7 +161,7 @@ impl Tcp {
         let hosts = loopback.into_iter().chain(trusted.iter().map(|lan| lan.address.into()));
         let addresses: Vec<SocketAddr> = hosts.map(|host| (host, saved.port).into()).collect();
 
-        let mut sockets = self.0.sockets.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sockets = aye_core::lock(&self.0.sockets);
         let mut transport =
             sockets.0.update(&addresses, |listener| accept(self.0.clone(), listener));
         if let (Some(host), true) = (saved.host, addresses.is_empty()) {

@@ -45,7 +45,7 @@ impl Routing {
     }
 
     pub fn takes(&self, alert: &Alert) -> bool {
-        let project = alert.folder.rsplit(['/', '\\']).next().unwrap_or_default();
+        let project = aye_core::last_name(&alert.folder);
         let fits =
             |route: &Route| route.alerts && (alert.session.is_none() || covers(route, project));
         self.routes.is_empty() || self.routes.iter().any(fits)

@@ -59,8 +59,8 @@ pub(super) fn path(path: &str, folder: Option<&str>) -> Markup {
 
 /// Nothing for a cut diff, whose counts would be too low.
 pub(super) fn diff_counts(diff: &str, cut: bool) -> Markup {
-    let count = |mark| diff.lines().filter(|line| line.starts_with(mark)).count();
-    html! { @if !cut { span { ins { "+" (count('+')) } " " del { "−" (count('-')) } } } }
+    let [added, removed] = aye_core::changed_lines(diff);
+    html! { @if !cut { span { ins { "+" (added) } " " del { "−" (removed) } } } }
 }
 
 /// Lines of one kind share an element, which keeps a long diff cheap to lay out.

@@ -147,7 +147,7 @@ fn by_day(report: &Report, dates: &[Date], measure: Measure, language: Language)
 fn share(session: &Session, total: &Sum, measure: Measure, language: Language) -> Markup {
     let (part, whole) = (measure.of(&session.sum), measure.of(total));
     let percent = (part > 0.0).then(|| 100.0 * part / whole);
-    let project = session.project.rsplit(['/', '\\']).next().unwrap_or_default();
+    let project = aye_core::last_name(&session.project);
     html! {
         li {
             div.line {

@@ -1,5 +1,4 @@
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::path::Path;
 
 use aye_core::{By, Entry, Verdict, Visible};
@@ -46,7 +45,7 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
     for (folder, suggestion) in found {
         let (rule, saves) = (Visible::new(&suggestion.rule), count(suggestion.saves, "prompt"));
         say!("{BOLD}{rule}{BOLD:#} would have saved {saves} in {folder}.")?;
-        if agrees("Allow it there? [y/N] ")? {
+        if output::agrees("Allow it there?", false)? {
             let rules = [suggestion.rule];
             let places = at(home, Path::new(folder))?;
             change(&places, &Scope { global: false }, |text, project| {
@@ -73,14 +72,4 @@ fn approval(entry: &Entry) -> Option<Approval> {
         input,
         approved: entry.outcome.verdict == Verdict::Allow,
     })
-}
-
-fn agrees(question: &str) -> io::Result<bool> {
-    write!(io::stdout(), "{question}")?;
-    io::stdout().flush()?;
-    let mut reply = String::new();
-    if io::stdin().read_line(&mut reply)? == 0 {
-        say!("")?;
-    }
-    Ok(matches!(reply.trim().to_lowercase().as_str(), "y" | "yes"))
 }
