@@ -135,7 +135,7 @@ impl Channel {
                     continue;
                 }
                 Step::Show(subject, loudness) => {
-                    let message = self.message::<S>(&snapshot, subject, *loudness);
+                    let message = self.message(service, &snapshot, subject, *loudness);
                     self.show(service, &message, handle_of(subject)).await
                 }
                 Step::ShowRest(rest, loudness) => {
@@ -175,6 +175,7 @@ impl Channel {
 
     fn message<S: Service>(
         &self,
+        service: &S,
         snapshot: &Snapshot,
         subject: &Subject,
         loudness: Loudness,
@@ -199,6 +200,7 @@ impl Channel {
                 prompt,
                 snapshot.session(&prompt.session).map(|it| &*it.origin.folder),
                 S::ROOMY,
+                |text| service.carries(text),
             );
             message = Message {
                 title,

@@ -58,6 +58,11 @@ pub trait Service: Send + Sync + 'static {
     /// Whether a person reads it, so that a burst is better told in one message.
     const MERGES: bool = true;
 
+    /// Whether this much text reaches the phone whole.
+    fn carries(&self, _text: &str) -> bool {
+        true
+    }
+
     /// Shows a message, in place of `earlier` if there is one.
     fn show(
         &self,

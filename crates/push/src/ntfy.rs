@@ -19,6 +19,9 @@ pub const PUBLIC_NTFY: &str = "https://ntfy.sh";
 /// The server sends a keepalive every 45 s.
 const SILENCE: Duration = Duration::from_secs(120);
 const MAX_LINE: usize = 64 * 1024;
+/// The public server passes messages on through Firebase, and cuts the text's end, with no mark, to fit
+/// 4,000 bytes of JSON. That JSON has the text and the buttons twice, which leaves this much.
+const FIREBASE_ROOM: usize = 900;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Account {
@@ -171,6 +174,16 @@ impl Service for Ntfy {
     /// The server's default is 60 and one in 5 s, shared with the phone's replies.
     const RATE: Rate = Rate { burst: 44, refill: Duration::from_secs(7) };
 
+    fn carries(&self, text: &str) -> bool {
+        // As Go's encoder escapes them.
+        let size = |character: char| match character {
+            '<' | '>' | '&' => 6,
+            '"' | '\\' | '\n' | '\t' => 2,
+            _ => character.len_utf8(),
+        };
+        self.0.server != PUBLIC_NTFY || text.chars().map(size).sum::<usize>() <= FIREBASE_ROOM
+    }
+
     async fn show(&self, message: &Message, _earlier: Option<&Handle>) -> Result<Handle, Failure> {
         let token = self.0.token.iter().filter(|_| self.0.buttons_need_token);
         let headers: serde_json::Map<_, _> =
@@ -199,5 +212,29 @@ impl Service for Ntfy {
         .await;
         // A server before 2.16 cannot clear, and never will.
         result.map(drop).map_err(Failure::final_if_not_found)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prompt_that_firebase_would_cut_offers_no_allow_and_keeps_its_end() {
+        let told = |server: &str, command: &str| {
+            let account = json!({"server": server, "topic": "t", "reply_topic": "r", "buttons_need_token": false});
+            let ntfy = Ntfy::new(serde_json::from_value(account).unwrap());
+            let prompt = crate::wording::tests::prompt_with("command", command, None);
+            let telling =
+                crate::wording::prompt(&prompt, Some("/p"), false, |text| ntfy.carries(text));
+            assert!(ntfy.carries(&format!("{}\n{}", telling.title, telling.body)));
+            assert!(telling.body.contains("the-end"), "{}", telling.body);
+            (telling.may_allow, telling.body.contains("bytes cut"))
+        };
+        let chain = |links: usize| "make && ".repeat(links) + "the-end";
+        assert_eq!(told(PUBLIC_NTFY, &chain(40)), (true, false));
+        assert_eq!(told(PUBLIC_NTFY, &chain(60)), (false, true));
+        assert_eq!(told(PUBLIC_NTFY, &("&".repeat(3000) + "the-end")), (false, true));
+        assert_eq!(told("https://ntfy.example.com", &chain(250)), (true, false));
     }
 }

@@ -49,6 +49,8 @@ impl Offers {
             let draft = vec![Choice::default(); prompt.card.questions().map_or(0, <[_]>::len)];
             Offer { card: prompt.card.clone(), may_allow, tokens: Vec::new(), draft }
         });
+        // A message can grow past its room when the prompt is parked.
+        offer.may_allow = may_allow;
         let mut rows = offer.layout(roomy);
         if roomy && prompt.has_terminal {
             rows.push(vec![("Leave to the terminal".to_owned(), Action::Answer(Answer::Terminal))]);

@@ -21,8 +21,14 @@ pub struct Telling {
     pub may_allow: bool,
 }
 
-/// `folder` is the project's. `with_rules` adds the rules that "always allow" would save.
-pub fn prompt(prompt: &Prompt, folder: Option<&str>, with_rules: bool) -> Telling {
+/// `folder` is the project's. `with_rules` adds the rules that "always allow" would save. `carries` says
+/// whether the service passes a text on whole.
+pub fn prompt(
+    prompt: &Prompt,
+    folder: Option<&str>,
+    with_rules: bool,
+    carries: impl Fn(&str) -> bool,
+) -> Telling {
     let card = &prompt.card;
     let (detail, whole) = detail(card);
     let masked = without_padding(&mask_secrets(&detail));
@@ -43,19 +49,29 @@ pub fn prompt(prompt: &Prompt, folder: Option<&str>, with_rules: bool) -> Tellin
     let is_intact = |part: &str| mask_secrets(&detail).contains(part);
     let risks_shown = masks_only_tokens(&detail)
         && (is_intact(&detail) || card.risks.iter().all(|risk| is_intact(&risk.part)));
-    let mut body = lines.join("\n");
-    let may_allow = whole && risks_shown && masked.len() <= MAX_DETAIL && body.len() <= MAX_BODY;
-    body = cut_middle(&body, MAX_BODY);
-    if prompt.state == PromptState::Terminal {
-        body.push_str("\n\nAnswer in the terminal.");
-    } else if !may_allow {
-        body.push_str(
-            "\n\nNot all of this can be shown here. To allow it, use the page or the terminal.",
-        );
-    } else if prompt.parked {
-        body.push_str("\n\nParked: the session went on with other work. Allowing this wakes it.");
+    let (title, body) = (title(prompt), lines.join("\n"));
+    let complete = whole && risks_shown && masked.len() <= MAX_DETAIL;
+    let mut limit = MAX_BODY;
+    loop {
+        let may_allow = complete && body.len() <= limit;
+        let body = cut_middle(&body, limit) + postscript(prompt, may_allow);
+        if limit == 0 || carries(&format!("{title}\n{body}")) {
+            return Telling { title, body, may_allow };
+        }
+        limit = limit * 3 / 4;
     }
-    Telling { title: title(prompt), body, may_allow }
+}
+
+fn postscript(prompt: &Prompt, may_allow: bool) -> &'static str {
+    if prompt.state == PromptState::Terminal {
+        "\n\nAnswer in the terminal."
+    } else if !may_allow {
+        "\n\nNot all of this can be shown here. To allow it, use the page or the terminal."
+    } else if prompt.parked {
+        "\n\nParked: the session went on with other work. Allowing this wakes it."
+    } else {
+        ""
+    }
 }
 
 pub fn title(prompt: &Prompt) -> String {
@@ -165,10 +181,10 @@ fn short_fields(fields: &str) -> (String, bool) {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use serde_json::{Value, json};
 
-    fn told(kind: &str, value: &str, risky_part: Option<&str>) -> (String, bool) {
+    pub fn prompt_with(kind: &str, value: &str, risky_part: Option<&str>) -> super::Prompt {
         let risks: Value = risky_part
             .iter()
             .map(|part| json!({"level": "destructive", "reason": "risk", "part": part}))
@@ -176,7 +192,12 @@ mod tests {
         let card = json!({"tool": "T", "summary": "/p/file", "cwd": "/other/p", "detail": {"kind": kind, "value": value}, "risks": risks, "context": "{}"});
         let prompt = json!({"id": "p", "session": "s", "project": "p", "subagent": false, "asked": 0, "card": card,
             "state": "open", "has_terminal": true, "parked": false});
-        let telling = super::prompt(&serde_json::from_value(prompt).unwrap(), Some("/p"), false);
+        serde_json::from_value(prompt).unwrap()
+    }
+
+    fn told(kind: &str, value: &str, risky_part: Option<&str>) -> (String, bool) {
+        let telling =
+            super::prompt(&prompt_with(kind, value, risky_part), Some("/p"), false, |_| true);
         assert!(telling.body.len() < 4000);
         (telling.body, telling.may_allow)
     }
