@@ -84,6 +84,15 @@ struct Poller {
     failures: u32,
 }
 
+impl Poller {
+    /// An empty reply leaves nothing to confirm, and its offset must go: after a week without updates,
+    /// Telegram starts again from a random id, and a higher offset would discard every tap.
+    fn after(updates: &[Value]) -> Poller {
+        let last = updates.iter().filter_map(|update| update["update_id"].as_i64()).max();
+        Poller { offset: last.map_or(0, |last| last.saturating_add(1)), failures: 0 }
+    }
+}
+
 impl Telegram {
     pub fn new(account: Account) -> Telegram {
         Telegram { account, owner: OnceLock::new() }
@@ -159,11 +168,7 @@ impl Telegram {
         channel.report("listening for replies", result.as_ref().err());
         match result {
             Ok(Value::Array(updates)) => {
-                let last = updates.iter().filter_map(|update| update["update_id"].as_i64()).max();
-                *poller = Poller {
-                    offset: last.map_or(poller.offset, |last| last.saturating_add(1)),
-                    failures: 0,
-                };
+                *poller = Poller::after(&updates);
                 updates
             }
             other => {
@@ -283,5 +288,16 @@ impl Service for Telegram {
     /// An edit without a keyboard removes the one that was there.
     async fn retire(&self, handle: &Handle, last_words: &str) -> Result<(), Failure> {
         self.edit(handle, self.content(last_words)).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_offset_is_dropped_once_it_has_confirmed_its_updates() {
+        let updates = [json!({"update_id": 900}), json!({"update_id": 901})];
+        assert_eq!([Poller::after(&updates).offset, Poller::after(&[]).offset], [902, 0]);
     }
 }
