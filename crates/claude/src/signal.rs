@@ -16,7 +16,9 @@ impl Payload {
             "SessionStart" => Signal::Started,
             "SessionEnd" => Signal::Ended { by_user: self.reason != "other" },
             "UserPromptSubmit" => {
-                let typed = !text(&self.prompt).trim_start().starts_with("<task-notification>");
+                // A /loop or a schedule starts turns too. Not every version says who did.
+                let typed = matches!(text(&self.source), "" | "user" | "sdk")
+                    && !text(&self.prompt).trim_start().starts_with("<task-notification>");
                 Signal::TurnStarted { text: line(&self.prompt), typed }
             }
             "PreToolUse" => Signal::CallProposed { call: self.call(), summary: self.summary() },
@@ -32,9 +34,10 @@ impl Payload {
                 reason: line(&self.reason),
             },
             "Notification" => match text(&self.notification_type) {
-                "permission_prompt" | "agent_needs_input" | "elicitation_dialog" => {
-                    Signal::DialogOpen { message: line(&self.message) }
-                }
+                "permission_prompt"
+                | "agent_needs_input"
+                | "elicitation_dialog"
+                | "elicitation_url_dialog" => Signal::DialogOpen { message: line(&self.message) },
                 "idle_prompt" => Signal::Idle,
                 _ => return None,
             },
@@ -67,4 +70,41 @@ impl Payload {
 
 pub(crate) fn message(text: &str) -> Visible {
     Visible::block(text.trim(), MAX_MESSAGE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn signal(event: &str, field: &str, value: &str) -> Option<Signal> {
+        let payload =
+            serde_json::json!({"session_id": "s", "hook_event_name": event, field: value});
+        Payload::parse(payload.to_string().as_bytes())?.signal()
+    }
+
+    #[test]
+    fn a_turn_that_a_timer_starts_is_not_the_user_typing() {
+        for (source, expected) in [
+            ("", true),
+            ("user", true),
+            ("loop_wakeup", false),
+            ("schedule_wakeup", false),
+            ("system", false),
+            ("poll_event", false),
+        ] {
+            let started = signal("UserPromptSubmit", "source", source);
+            assert!(
+                matches!(started, Some(Signal::TurnStarted { typed, .. }) if typed == expected),
+                "{source}"
+            );
+        }
+    }
+
+    #[test]
+    fn both_dialogs_of_an_mcp_server_are_reported() {
+        for kind in ["elicitation_dialog", "elicitation_url_dialog"] {
+            let reported = signal("Notification", "notification_type", kind);
+            assert!(matches!(reported, Some(Signal::DialogOpen { .. })), "{kind}");
+        }
+    }
 }
