@@ -34,7 +34,12 @@ impl Tmux<'_> {
         let target = format!("{exact}{target}{}", if whole_session { ":" } else { "" });
         let format = "#{pane_id} #{pane_pid} #{socket_path}";
         let listing = match (one_pane, whole_session) {
-            (true, _) => self.run(&["display-message", "-p", "-t", &target, format], "").await,
+            // For a pane that is not there, display-message alone would describe the active one.
+            (true, _) => {
+                let found = ["has-session", "-t", &target, ";"];
+                let shown = ["display-message", "-p", "-t", &target, format];
+                self.run(&[&found[..], &shown].concat(), "").await
+            }
             (_, true) => self.run(&["list-panes", "-s", "-t", &target, "-F", format], "").await,
             _ => self.run(&["list-panes", "-t", &target, "-F", format], "").await,
         };

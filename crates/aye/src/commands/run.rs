@@ -14,6 +14,10 @@ use super::supervise::{Terms, request_with_warnings};
 use crate::installs::files_with_hooks;
 use crate::output::{self, Format, say};
 
+/// tmux refuses a command of over 16 KB, which a goal and its criteria can pass. So the prompt goes round
+/// it in a variable, and this script makes that the last argument.
+const WITH_PROMPT: &str = r#"set -- "$@" -- "$AYE_PROMPT"; unset AYE_PROMPT; exec "$@""#;
+
 pub const HELP: &str = "\
 The goal is the session's first prompt, unless the arguments for claude hold one.
 
@@ -60,8 +64,8 @@ pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
     let mut start = Command::new(&tmux);
     start.args(["-u", "-L", &name, "new-session", "-d", "-s", &name, "-P", "-F"]);
     start.arg("#{pane_id} #{socket_path}").arg("--");
-    let words = [claude.into()].into_iter().chain(options.arguments);
-    start.args(words.chain(["--".into(), prompt.into()]).map(for_tmux));
+    start.env("AYE_PROMPT", prompt).args(["/bin/sh", "-c", WITH_PROMPT, "sh"]);
+    start.args([claude.into()].into_iter().chain(options.arguments).map(for_tmux));
     let started = start.stdin(Stdio::null()).output().context("cannot run tmux")?;
     let printed = String::from_utf8_lossy(&started.stdout);
     let (id, socket) = printed.trim_end().split_once(' ').with_context(|| {

@@ -323,3 +323,16 @@ fn an_entry_binds_to_its_pane_though_two_sessions_share_the_folder() {
     terminals[1].signal("KILL");
     assert!(claude.sandbox.wait_for_notified(2).contains("session=job | reason=its process died"));
 }
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn aye_run_passes_the_longest_goal_and_criteria_on_as_text() {
+    let claude = with_claude_on_path(claude([say("All done.")], &["echo DONE"], ""));
+    let (goal, criteria) = ("目".repeat(3980) + " $(touch made) `id`", "标".repeat(4000));
+    let run = ["run", "--json", "--goal", &goal, "--criteria", &criteria];
+    let started = claude.sandbox.aye(&[&run[..], &["--", "--permission-mode", "default"]].concat());
+    let started: Value = serde_json::from_str(&started).unwrap();
+    let terminal = Terminal::at(&claude.sandbox, started["socket"].as_str().unwrap().into());
+    terminal.wait_for("All done.");
+    assert!(claude.api.model_saw(&goal) && claude.api.model_saw(&criteria) && !claude.made("made"));
+}

@@ -163,3 +163,23 @@ fn the_watchdog_looks_into_an_entrys_tmux_session() {
     assert_eq!(listed(&sandbox)["status"], "watchdog-alert");
     assert_eq!(sandbox.aye(&["watchdog"]), "");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_pane_that_is_gone_is_not_taken_for_the_active_one() {
+    let mut sandbox = scripted(&[], "");
+    let path = list(&mut sandbox, json!({}));
+    let program = sandbox.home.join("claude");
+    std::os::unix::fs::symlink("/bin/cat", &program).unwrap();
+    let terminal = Terminal::start(&sandbox, &[program.to_str().unwrap()]);
+    terminal.tmux(&["rename-session", "work"]);
+    let complaint = |pane: &str| {
+        let entry = json!({"status": "running", "socket": terminal.socket(), "tmuxSession": pane});
+        fs::write(&path, json!({"sessions": {"job": entry}}).to_string()).unwrap();
+        let mut watchdog = sandbox.start_aye(&["watchdog"]);
+        watchdog.wait();
+        watchdog.stdout()
+    };
+    wait_until("the live pane", || complaint("work:0.0").contains("daemon is not running"));
+    assert!(complaint("work:0.5").contains("can't find pane"));
+}
