@@ -24,7 +24,9 @@ const SERVICE: Uuid = uuid!("6e400001-b5a3-f393-e0a9-e50e24dcca9e");
 const TO_DEVICE: Uuid = uuid!("6e400002-b5a3-f393-e0a9-e50e24dcca9e");
 const FROM_DEVICE: Uuid = uuid!("6e400003-b5a3-f393-e0a9-e50e24dcca9e");
 const LOOK_FOR: Duration = Duration::from_secs(10);
-const CONNECT_WITHIN: Duration = Duration::from_secs(20);
+/// btleplug gives BlueZ 30 s to find the services of a device that it has not seen before.
+const CONNECT_WITHIN: Duration = Duration::from_secs(35);
+const DISCONNECT_WITHIN: Duration = Duration::from_secs(10);
 /// On macOS, the first subscription waits for the user to type the passkey.
 const SUBSCRIBE_WITHIN: Duration = Duration::from_secs(60);
 const ATT_HEADER: usize = 3;
@@ -58,7 +60,7 @@ pub(crate) async fn connect(
     let link = subscribe(&device).await;
     if link.is_err() {
         // Otherwise the system goes on trying, and refuses the next attempt.
-        let _ = timeout(CONNECT_WITHIN, device.disconnect()).await;
+        let _ = timeout(DISCONNECT_WITHIN, device.disconnect()).await;
     }
     let (to_device, values) = link?;
     let notifications = Notifications { device: device.id(), values, events };
