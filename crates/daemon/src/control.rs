@@ -120,10 +120,11 @@ pub struct Update {
 
 impl Update {
     pub fn between(earlier: &Snapshot, next: &Snapshot) -> Update {
-        let known: std::collections::HashSet<&PromptId> =
-            earlier.prompts.iter().map(|it| &it.id).collect();
+        // Besides its state, only parking changes a prompt.
+        let known: std::collections::HashSet<(&PromptId, bool)> =
+            earlier.prompts.iter().map(|it| (&it.id, it.parked)).collect();
         let mut snapshot = next.clone();
-        snapshot.prompts.retain(|prompt| !known.contains(&prompt.id));
+        snapshot.prompts.retain(|prompt| !known.contains(&(&prompt.id, prompt.parked)));
         Update {
             snapshot,
             queue: next.prompts.iter().map(|it| (it.id.clone(), it.state.clone())).collect(),
@@ -137,5 +138,25 @@ impl Update {
             |(id, state)| Some(Arc::new(Prompt { state, ..Prompt::clone(known.get(&id)?) }));
         self.snapshot.prompts = self.queue.into_iter().filter_map(in_state).collect();
         self.snapshot
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_terminal_learns_that_a_prompt_it_shows_was_parked() {
+        let snapshot = |parked: bool| {
+            let prompt = serde_json::json!({"id": "p", "session": "s", "project": "p", "subagent": false, "asked": 0,
+                "card": aye_core::Card::default(), "state": "open", "has_terminal": !parked, "parked": parked});
+            Snapshot {
+                prompts: vec![serde_json::from_value(prompt).unwrap()],
+                ..Snapshot::default()
+            }
+        };
+        let (open, parked) = (snapshot(false), snapshot(true));
+        assert_eq!(Update::between(&open, &parked).applied_to(&open).prompts, parked.prompts);
+        assert!(Update::between(&parked, &parked).snapshot.prompts.is_empty());
     }
 }
