@@ -192,15 +192,16 @@ impl Files<'_> {
     pub(super) fn is_disposable(&self, real: &str) -> bool {
         let lower = self.in_project(real).unwrap_or(real).to_lowercase();
         let names = || lower.split('/');
-        if (names().any(|name| among(BUILT_FOLDERS, name)) || among(BUILT_FILES, name_of(&lower)))
-            && !can_hold(real, &self.project)
-        {
+        let is_built =
+            names().any(|name| among(BUILT_FOLDERS, name)) && !can_hold(real, &self.project);
+        if among(BUILT_FILES, name_of(&lower)) && !can_hold(real, &self.project) {
             return true;
         }
         if self.in_project(real).is_some() {
-            return names()
-                .take_while(|name| !matches!(*name, "src" | "lib" | "cmd" | "internal" | "pkg"))
-                .any(|name| among(OUTPUT_FOLDERS, name));
+            return is_built
+                || names()
+                    .take_while(|name| !matches!(*name, "src" | "lib" | "cmd" | "internal" | "pkg"))
+                    .any(|name| among(OUTPUT_FOLDERS, name));
         }
         // A project or a home folder under /tmp is not temporary, and `/tmp/*` is everyone's.
         let is_kept = [&self.project, &disk::resolve(&self.home)]
@@ -210,9 +211,14 @@ impl Files<'_> {
             |rest: &str| rest.starts_with(|char| !matches!(char, '*' | '?' | '[' | UNKNOWN));
         let is_temporary =
             TEMPORARY_FOLDERS.iter().any(|folder| below(folder, real).is_some_and(is_own_name));
-        (is_temporary && !is_kept)
-            || matches!(name_of(&lower), "dist" | "coverage")
-            || (name_of(&lower) == "build" && below(&self.home, real) != Some("build"))
+        let looks_built = is_built || matches!(name_of(&lower), "build" | "dist" | "coverage");
+        // Outside the project a name proves little, so it counts only where nothing is known to be there.
+        let before_glob = real
+            .find(['*', '?', '['])
+            .map_or(real, |glob| real[..glob].rsplit_once('/').map_or("", |it| it.0));
+        let is_there = !real.contains(UNKNOWN)
+            && (before_glob.is_empty() || std::path::Path::new(before_glob).exists());
+        (is_temporary && !is_kept) || (looks_built && !is_there)
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod disk;
 mod kinds;
+mod tracked;
 
 use std::cell::Cell;
 use std::path::Path;

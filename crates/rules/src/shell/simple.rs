@@ -54,6 +54,17 @@ impl Shell<'_, '_> {
                 written.extend(self.redirect(script, redirect)?);
             }
         }
+        // Writing a here-document out is how an agent edits, and is judged as the Write tool is.
+        let is_edit = |item: &Item| {
+            matches!(
+                item,
+                Item::IoRedirect(IoRedirect::HereDocument(..) | IoRedirect::HereString(..))
+            )
+        };
+        let is_edit = !written.is_empty() && items(command).any(is_edit);
+        for (part, file) in written.iter().filter(|_| !is_edit) {
+            self.files.overwrite(&mut self.parts[*part], &self.scope.cwd, file);
+        }
         for item in command.prefix.iter().flat_map(|prefix| &prefix.0) {
             if let Item::AssignmentWord(assignment, word) = item {
                 let value = self.assigned(script, assignment, word)?;

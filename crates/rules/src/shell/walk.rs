@@ -133,7 +133,9 @@ impl Shell<'_, '_> {
     ) -> Output {
         let input = self.input.clone();
         for redirect in list.iter().flat_map(|list| &list.0) {
-            self.redirect(script, redirect)?;
+            if let Some((part, file)) = self.redirect(script, redirect)? {
+                self.files.overwrite(&mut self.parts[part], &self.scope.cwd, &file);
+            }
         }
         let output = self.deeper(|shell| shell.block(script, block));
         self.input = input;

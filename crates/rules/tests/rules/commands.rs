@@ -164,3 +164,61 @@ fn file_tools_are_judged_by_their_paths() {
     );
     assert_eq!(world.judge("Glob", json!({"pattern": "../**"}), "default").verdict, Verdict::None);
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_redirection_that_overwrites_a_tracked_file_asks() {
+    let mut world = World::new();
+    let git = |arguments: &str| {
+        let mut git = std::process::Command::new("git");
+        git.env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", &world.places.home);
+        git.args(["-c", "user.name=a", "-c", "user.email=a@example.com"])
+            .args(arguments.split(' '));
+        assert!(
+            git.current_dir(&world.places.project).output().unwrap().status.success(),
+            "{arguments}"
+        );
+    };
+    world.write("guide.md", "not tracked");
+    ["init", "add a.txt docs build", "commit -m first", "worktree add ../tree"]
+        .into_iter()
+        .for_each(git);
+    let overwriting = [
+        "echo > a.txt",
+        "sort a.txt >| a.txt",
+        "cd docs && ls &> guide.md",
+        "{ ls; } > a.txt",
+        ": > a.txt",
+    ];
+    world.expect(Verdict::Ask, &overwriting);
+    assert_eq!(world.bash("echo > a.txt").reason, "overwrites a.txt, which git tracks");
+    world.expect(
+        Verdict::None,
+        &[
+            "echo >> a.txt",
+            "ls > b.txt",
+            "ls > guide.md",
+            "ls > new",
+            "ls > build/out.bin",
+            "cat > a.txt <<E\ntext\nE",
+        ],
+    );
+    world.places.project = world.places.home.join("tree");
+    world.places.cwd = world.places.project.clone();
+    world.expect(Verdict::Ask, &overwriting);
+}
+
+#[test]
+fn deleting_build_folders_outside_the_project_asks() {
+    let world = World::new();
+    for folder in ["build", "dist", "coverage", "node_modules/a"] {
+        world.write(format!("../other/{folder}/file"), "");
+        world.expect(
+            Verdict::Ask,
+            &[&format!("rm -rf ../other/{folder}"), &format!("rm -rf ~/*/{folder}")],
+        );
+    }
+    world.expect(Verdict::None, &["rm -rf build dist node_modules", "rm -rf ../missing/dist"]);
+}
