@@ -30,7 +30,7 @@ function apply({ now, waiting, more, lists }, whole) {
     one("#more").hidden = !more;
   });
   if (whole) unsettleAll();
-  showCount(waiting);
+  showCount(waiting, all("[data-list=alerts] [data-announce]").length > 0);
 }
 
 const connect = () => follow(`page/events?pages=${pages}`, apply);

@@ -55,6 +55,8 @@ export function announce(text) {
   if (navigator.userActivation?.hasBeenActive) navigator.vibrate?.([80, 60, 80]);
   if (document.hasFocus() || permission() !== "granted") return;
   try {
+    // One that replaces another of its tag makes no sound, and does not show again.
+    notification?.close();
     notification = new Notification("aye", { body: text, tag: "aye", icon: "icon.svg" });
     notification.addEventListener("click", () => focus());
   } catch {
@@ -62,11 +64,14 @@ export function announce(text) {
   }
 }
 
-/** @param {number} waiting */
-export function showCount(waiting) {
+/**
+ * @param {number} waiting Prompts.
+ * @param {boolean} alerted Whether an alert stands, which keeps its notification too.
+ */
+export function showCount(waiting, alerted) {
   document.title = waiting ? `(${waiting}) aye` : "aye";
   Object.assign(one("#waiting"), { textContent: waiting, hidden: !waiting });
-  if (!waiting) notification?.close();
+  if (!waiting && !alerted) notification?.close();
 }
 
 showSetting();

@@ -47,3 +47,20 @@ impl IntoResponse for Error {
         (status, challenge, Json(json!({"error": self.to_string()}))).into_response()
     }
 }
+
+/// axum's own refusals, of a query, a path or a method, are plain text or empty.
+pub(crate) async fn as_json(response: Response) -> Response {
+    let kind = response.headers().get(header::CONTENT_TYPE);
+    if !response.status().is_client_error() || kind.is_some_and(|kind| kind == "application/json") {
+        return response;
+    }
+    let (mut parts, body) = response.into_parts();
+    let said = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+    let error = match String::from_utf8_lossy(&said) {
+        said if said.is_empty() => parts.status.to_string(),
+        said => said.into_owned(),
+    };
+    parts.headers.remove(header::CONTENT_TYPE);
+    parts.headers.remove(header::CONTENT_LENGTH);
+    (parts, Json(json!({"error": error}))).into_response()
+}

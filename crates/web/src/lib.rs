@@ -87,6 +87,7 @@ impl Web {
             .merge(page::routes())
             .fallback(async || Error::NotFound("there is no such address"));
         routes
+            .layer(axum::middleware::map_response(error::as_json))
             .layer(axum::middleware::from_fn_with_state(self.clone(), access::guard))
             .with_state(self.clone())
     }

@@ -338,3 +338,44 @@ fn https_opens_on_the_lan_only_while_a_device_needs_it_and_follows_the_address()
     sandbox.aye(&["revoke", pairing["id"].as_str().unwrap()]);
     wait_until("the port to close", || !is_open("192.168.1.21"));
 }
+
+#[test]
+fn every_refusal_is_json_and_a_wrong_method_names_the_right_ones() {
+    let sandbox = sandbox();
+    let api = Http::paired(&sandbox);
+    for (method, path, expected, words) in [
+        ("GET", "/api/log?limit=many", 400, "limit"),
+        ("GET", "/api/usage?since=May", 400, "since"),
+        ("GET", "/api/prompts/%FF", 400, "UTF-8"),
+        ("PUT", "/api/prompts", 405, "Method Not Allowed"),
+    ] {
+        let (status, reply) = api.send(method, path, &Value::Null);
+        assert!(
+            status == expected && reply["error"].as_str().is_some_and(|it| it.contains(words)),
+            "{path}: {status} {reply}"
+        );
+    }
+    let refusal = api.try_raw("PUT", "/api/prompts", "").unwrap();
+    assert_eq!(refusal.headers()["allow"], "GET,HEAD,POST");
+    assert_eq!(refusal.headers()["content-type"], "application/json");
+}
+
+#[test]
+fn the_page_comes_in_the_language_that_the_browser_wants_most() {
+    let sandbox = sandbox();
+    let api = Http::paired(&sandbox);
+    for (accepted, path, expected) in [
+        ("de, ZH-cn;q=0.9, en;q=0.8", "/", "zh-Hans"),
+        ("en;q=0.3, zh; q=0.7", "/", "zh-Hans"),
+        ("zh;q=0", "/", "en"),
+        ("zha", "/", "en"),
+        ("zh", "/?lang=en", "en"),
+    ] {
+        let (_, page) =
+            api.clone().with_header("accept-language", accepted).send("GET", path, &Value::Null);
+        assert!(
+            page.as_str().unwrap().contains(&format!("<html lang=\"{expected}\"")),
+            "{accepted}"
+        );
+    }
+}

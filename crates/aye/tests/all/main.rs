@@ -12,6 +12,7 @@ mod hook;
 mod install;
 mod log;
 mod page;
+mod page_attention;
 mod push;
 mod real_cli;
 mod rules;

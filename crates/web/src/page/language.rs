@@ -24,16 +24,20 @@ impl Language {
         self.pick("en", "zh-Hans")
     }
 
-    fn from_tag(tag: &str) -> Option<Language> {
-        match tag.trim().get(..2)? {
-            "en" => Some(Language::English),
-            "zh" => Some(Language::Chinese),
-            _ => None,
-        }
+    /// A tag such as `zh-CN;q=0.8`, as a language and how much it is wanted.
+    fn from_tag(tag: &str) -> Option<(Language, f32)> {
+        let tag = tag.to_ascii_lowercase().replace(' ', "");
+        let (name, weight) = tag.split_once(";q=").unwrap_or((&tag, "1"));
+        let language = match name.split(['-', '_']).next()? {
+            "en" => Language::English,
+            "zh" => Language::Chinese,
+            _ => return None,
+        };
+        Some((language, weight.parse().ok().filter(|weight| *weight > 0.0)?))
     }
 }
 
-/// `?lang=` wins; otherwise the first of the browser's languages that we have.
+/// `?lang=` wins; otherwise whichever of ours the browser wants most.
 impl<S: Sync> FromRequestParts<S> for Language {
     type Rejection = Infallible;
 
@@ -49,9 +53,8 @@ impl<S: Sync> FromRequestParts<S> for Language {
             .get(ACCEPT_LANGUAGE)
             .and_then(|tags| tags.to_str().ok())
             .unwrap_or_default();
-        Ok(named
-            .chain(accepted.split(','))
-            .find_map(Language::from_tag)
-            .unwrap_or(Language::English))
+        let wanted = named.chain(accepted.split(',')).filter_map(Language::from_tag);
+        let best = wanted.reduce(|best, next| if next.1 > best.1 { next } else { best });
+        Ok(best.map_or(Language::English, |(language, _)| language))
     }
 }
