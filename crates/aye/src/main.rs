@@ -12,8 +12,8 @@ use aye_os::Home;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    ask, away, buddy, check, daemon, demo, devices, install, log, pair, rules, run, setup, status,
-    statusline, supervise, trust, usage, watchdog,
+    ask, away, buddy, check, daemon, demo, devices, doctor, install, log, pair, rules, run, setup,
+    status, statusline, supervise, trust, usage, watchdog,
 };
 
 /// Walk away from Claude Code: answer its prompts from wherever you are
@@ -93,6 +93,9 @@ enum Command {
     /// Report on the daemon; exits 0 only if it runs
     #[command(after_help = "Examples:\n  aye status\n  aye status --json")]
     Status(output::Format),
+    /// Find out why nothing happens, and send a test prompt; exits 0 only if there is no fault
+    #[command(after_help = "Examples:\n  aye doctor\n  aye doctor --project ~/src/app --json")]
+    Doctor(doctor::Options),
     /// Add aye's hooks to Claude Code's settings
     #[command(
         after_help = "Examples:\n  aye install\n  aye install --project . --tools Bash Write"
@@ -125,6 +128,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     let home = &Home::from_env()?;
     match command {
         Command::Status(format) => return status::run(home, format),
+        Command::Doctor(options) => return doctor::run(home, options),
         Command::Ask(options) => return ask::run(options),
         Command::Watchdog(options) => return watchdog::run(home, options),
         Command::Run(options) => run::run(home, options),

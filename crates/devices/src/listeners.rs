@@ -9,6 +9,8 @@ use aye_hub::Transport;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::AbortHandle;
 
+/// How a problem ends if it is that the port is in use.
+pub const TAKEN: &str = "is taken by another program";
 const BACKLOG: u32 = 1024;
 /// After a failed accept, which usually means that no file descriptor is left.
 pub const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -51,7 +53,7 @@ impl Listeners {
             match listen(*address) {
                 Ok(listener) => drop(self.0.insert(*address, Task::spawn(serve(listener)))),
                 Err(error) if error.kind() == io::ErrorKind::AddrInUse => {
-                    problem = Some(format!("port {} is taken by another program", address.port()));
+                    problem = Some(format!("port {} {TAKEN}", address.port()));
                 }
                 Err(error) => problem = Some(format!("cannot listen on {address}: {error}")),
             }

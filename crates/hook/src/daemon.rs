@@ -1,7 +1,7 @@
 //! The hook's side of the hook socket.
 
 use std::io::{self, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use aye_config::Config;
@@ -30,6 +30,10 @@ impl Daemon {
     pub fn from_env() -> io::Result<Daemon> {
         let forwarded = std::env::var_os("AYE_SOCKET").filter(|path| !path.is_empty());
         Ok(Daemon { home: Home::from_env()?, forwarded: forwarded.map(PathBuf::from) })
+    }
+
+    pub fn forwarded_socket(&self) -> Option<&Path> {
+        self.forwarded.as_deref()
     }
 
     pub fn is_forwarded(&self) -> bool {

@@ -2,6 +2,7 @@
 //! no other crate of the product asks which system it runs on, but for `aye-buddy-link`: the hook
 //! is built on this crate, and must not take in D-Bus.
 
+mod advice;
 mod bluetooth_permission;
 mod files;
 mod home;
@@ -10,6 +11,7 @@ mod network;
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
 
+pub use advice::{BLUETOOTH_PERMISSION_FIX, firewall_fix};
 pub use bluetooth_permission::claim_bluetooth_permission;
 pub use files::{read_regular_file, write_atomically, write_atomically_if};
 pub use home::{Home, sibling_program, user_home};

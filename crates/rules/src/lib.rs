@@ -21,7 +21,8 @@ use std::path::PathBuf;
 pub use part::{Effect, Part};
 pub use policy::{
     Approval, Class, Explained, Guard, Import, Judgement, List, PROJECT_FILE, Policy, Problem,
-    Request, Suggestion, Verdict, add_rules, import_matchers, remove_rule, set_guard,
+    Request, Suggestion, Verdict, add_rules, claude_settings_files, import_matchers, remove_rule,
+    set_guard,
 };
 pub use programs::table;
 

@@ -88,6 +88,26 @@ impl Sandbox {
         self.programs.join(format!("{name}{}", env::consts::EXE_SUFFIX))
     }
 
+    /// Copies `aye` and `aye-hook` into a folder of the sandbox, as an upgrade would, and runs them
+    /// from there from now on.
+    pub fn install_programs(&mut self, folder: &str) {
+        let folder = self.home.with_file_name(folder);
+        // Copied by another process: a file that this one had open could not be run by its other threads.
+        let script = r#"mkdir -p "$2" && for name in aye aye-hook; do
+            cp "$1/$name" "$2/new" && mv "$2/new" "$2/$name" || exit; done"#;
+        let mut copy = self.command("sh");
+        copy.args(["-c", script, "sh"]).args([&self.programs, &folder]);
+        assert!(copy.status().unwrap().success());
+        self.programs = folder;
+    }
+
+    /// Writes a shell script that can be run.
+    pub fn write_script(&self, path: &Path, script: &str) {
+        let write = r#"mkdir -p "${1%/*}" && printf '#!/bin/sh\n%s\n' "$2" >"$1" && chmod +x "$1""#;
+        let mut shell = self.command("sh");
+        assert!(shell.args(["-c", write, "sh"]).arg(path).arg(script).status().unwrap().success());
+    }
+
     /// A command that runs in the project, with nothing of the caller's environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);

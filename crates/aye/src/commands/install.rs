@@ -115,7 +115,7 @@ pub fn find_claude(named: Option<PathBuf>) -> Option<PathBuf> {
     program.or_else(|| usual(".local/bin")).or_else(|| usual(".claude/local"))
 }
 
-fn claude_version(named: Option<PathBuf>) -> Option<Version> {
+pub fn claude_version(named: Option<PathBuf>) -> Option<Version> {
     let program = find_claude(named)?;
     let (sender, output) = mpsc::channel();
     std::thread::spawn(move || {

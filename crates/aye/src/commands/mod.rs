@@ -7,6 +7,7 @@ pub mod check;
 pub mod daemon;
 pub mod demo;
 pub mod devices;
+pub mod doctor;
 pub mod install;
 pub mod log;
 pub mod pair;

@@ -116,23 +116,9 @@ fn sessions_and_being_away_outlive_a_crash() {
 #[cfg(unix)]
 fn an_upgraded_aye_takes_over_at_the_next_session() {
     let mut sandbox = sandbox();
-    let (built, installed) = (sandbox.programs.clone(), sandbox.root().join("bin"));
-    // Copied by another process: a file that this one had open could not be run by its other threads.
-    let install = || {
-        let script = r#"mkdir -p "$2" && rm -f "$2"/* && cp "$1/aye" "$1/aye-hook" "$2""#;
-        assert!(
-            std::process::Command::new("sh")
-                .args(["-c", script, "sh"])
-                .args([&built, &installed])
-                .status()
-                .unwrap()
-                .success()
-        );
-    };
-    install();
-    sandbox.programs = installed.clone();
+    sandbox.install_programs("bin");
     let mut old = sandbox.start_daemon();
-    install();
+    sandbox.install_programs("bin");
     Session::new(&sandbox).send("SessionStart", &json!({}));
     assert_eq!(old.wait(), Some(0));
     sandbox.wait_for_status("outdated", false);

@@ -8,6 +8,7 @@ mod buddy;
 mod ccbb_clients;
 mod conformance;
 mod daemon;
+mod doctor;
 mod hook;
 mod install;
 mod log;

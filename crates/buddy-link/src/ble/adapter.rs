@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use aye_devices::buddy::link::NO_BLUETOOTH_PERMISSION;
 use btleplug::api::{BDAddr, Central, CentralState, Manager as _, Peripheral as _, ScanFilter};
 use btleplug::platform::{Adapter, Manager, Peripheral};
 use tokio::time::{Instant, sleep};
@@ -12,22 +13,31 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// The adapters that are on. Scanning with any other would switch it on.
 pub async fn powered() -> anyhow::Result<Vec<Adapter>> {
     let adapters = async { Manager::new().await?.adapters().await };
-    let adapters = adapters.await.context("the system's Bluetooth service is not running")?;
+    let forbidden = format!("{NO_BLUETOOTH_PERMISSION}; {}", aye_os::BLUETOOTH_PERMISSION_FIX);
+    let adapters = match adapters.await {
+        Err(error) if is_denial(&error) => bail!(forbidden),
+        found => found.context("the system's Bluetooth service is not running")?,
+    };
     let mut problem = "this computer has no Bluetooth adapter";
     let mut powered = Vec::new();
     for adapter in adapters {
         match adapter.adapter_state().await? {
             CentralState::PoweredOn => powered.push(adapter),
             CentralState::PoweredOff => problem = "Bluetooth is switched off",
-            CentralState::Unknown => {
-                problem = "Bluetooth is not available; allow aye to use it in the system's privacy settings";
-            }
+            // This is how macOS's denial shows.
+            CentralState::Unknown => problem = &forbidden,
         }
     }
     if powered.is_empty() {
-        bail!(problem);
+        bail!("{problem}");
     }
     Ok(powered)
+}
+
+/// btleplug boxes D-Bus's error, whose name then shows only in its debug form.
+fn is_denial(error: &btleplug::Error) -> bool {
+    matches!(error, btleplug::Error::PermissionDenied)
+        || format!("{error:?}").contains("DBus.Error.AccessDenied")
 }
 
 /// What a device is pinned by.

@@ -1,6 +1,7 @@
 //! Adds aye's hooks to a Claude Code settings file, and takes them out, as edits to its text.
 
 mod events;
+mod inspect;
 mod splice;
 mod status_line;
 
@@ -10,6 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use self::events::{OLDEST_SUPPORTED, PARK, PARKING_EVENTS, Version};
+pub use self::inspect::{Inspection, InstalledHook, PROMPT_EVENT, events_for};
 pub use self::splice::{Document, Step, SyntaxError};
 use crate::payload::{list, text};
 

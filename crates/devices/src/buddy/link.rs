@@ -6,6 +6,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// How a link process says that the system keeps it from Bluetooth.
+pub const NO_BLUETOOTH_PERMISSION: &str = "aye has no permission to use Bluetooth";
+
 /// The one device that was paired. This is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "link", rename_all = "snake_case")]

@@ -48,7 +48,8 @@ pub fn objection(tool: &str, parts: &[Part], below: &[String], files: &Files) ->
     None
 }
 
-fn settings_files(places: &Places) -> Vec<PathBuf> {
+/// Claude Code's settings for a project, the user's first and an organisation's last. They need not exist.
+pub fn settings_files(places: &Places) -> Vec<PathBuf> {
     let mut files = vec![places.claude.join("settings.json")];
     // A session started in a subfolder also obeys the settings at the top of its repository.
     let top = places

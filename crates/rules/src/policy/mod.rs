@@ -14,6 +14,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
+pub use self::claude::settings_files as claude_settings_files;
 pub use self::edit::{add_rules, remove_rule, set_guard};
 pub use self::import::{Import, import_matchers};
 pub use self::judgement::{Class, Explained, Judgement, Verdict};

@@ -21,7 +21,8 @@ const CONFIG: &str = r#"<busconfig><listen>ADDRESS</listen><policy context="defa
 pub struct Bus {
     address: String,
     world: Arc<Mutex<World>>,
-    _daemon: Process,
+    config: std::path::PathBuf,
+    daemon: Process,
 }
 
 /// Dropping it is BlueZ crashing: links go down, and nobody is told.
@@ -49,11 +50,19 @@ impl Bus {
         let config = sandbox.root().join("bus.conf");
         std::fs::write(&config, CONFIG.replace("ADDRESS", &address)).unwrap();
         let mut command = sandbox.command("dbus-daemon");
-        command.args(["--nofork", "--print-address", "--config-file"]).arg(config);
+        command.args(["--nofork", "--print-address", "--config-file"]).arg(&config);
         let daemon = Process::start(&mut command);
         daemon.wait_for_output("unix:", 1);
         let world = World { powered: true, ..World::default() };
-        Bus { address, world: Arc::new(Mutex::new(world)), _daemon: daemon }
+        Bus { address, world: Arc::new(Mutex::new(world)), config, daemon }
+    }
+
+    /// As a system does that keeps BlueZ for the members of a group.
+    pub fn forbid_bluez(&self) {
+        let denial = r#"<deny send_destination="org.bluez"/></policy>"#;
+        let config = CONFIG.replace("ADDRESS", &self.address).replace("</policy>", denial);
+        std::fs::write(&self.config, config).unwrap();
+        self.daemon.signal("HUP");
     }
 
     pub fn start_bluez(&self) -> Bluez {

@@ -23,7 +23,9 @@ pub struct Options {
 pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
     let mut projects: BTreeMap<String, Vec<Approval>> = BTreeMap::new();
     for row in Store::open(&home.database())?.read_log(&Filter::default())? {
-        if let Some(approval) = approval(&row.entry) {
+        // Scripts' prompts, the doctor's and other machines' belong to no project here.
+        let is_here = Path::new(row.entry.folder.as_str()).is_absolute();
+        if let Some(approval) = approval(&row.entry).filter(|_| is_here) {
             projects.entry(row.entry.folder.to_string()).or_default().push(approval);
         }
     }
