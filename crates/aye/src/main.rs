@@ -12,8 +12,8 @@ use aye_os::Home;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    ask, away, buddy, check, daemon, demo, devices, doctor, install, log, pair, rules, run, setup,
-    status, statusline, supervise, trust, usage, watchdog,
+    ask, away, buddy, check, daemon, demo, devices, doctor, install, log, pair, remote, rules, run,
+    setup, status, statusline, supervise, trust, usage, watchdog,
 };
 
 /// Walk away from Claude Code: answer its prompts from wherever you are
@@ -41,6 +41,9 @@ enum Command {
         after_help = "Examples:\n  aye pair phone\n  aye pair tcp --name desk-button"
     )]
     Pair(pair::Kind),
+    /// Bring the prompts of Claude Code on another machine to the devices here, over SSH
+    #[command(after_help = remote::HELP)]
+    Remote(remote::Options),
     /// Look after a desk buddy: its status, pet and character pack
     #[command(after_help = "Examples:\n  aye buddy status\n  aye buddy push characters/bufo")]
     Buddy(buddy::Options),
@@ -138,6 +141,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Demo(options) => demo::run(&options),
         Command::Watch => watch::run(home, None),
         Command::Pair(kind) => pair::run(home, kind),
+        Command::Remote(options) => remote::run(home, options),
         Command::Buddy(options) => buddy::run(home, options),
         Command::Devices(format) => devices::list(home, format),
         Command::Revoke(options) => devices::revoke(home, &options),

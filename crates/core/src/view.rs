@@ -177,6 +177,13 @@ pub struct Prompt {
     pub parked: bool,
 }
 
+impl Prompt {
+    /// The project, with its host if that is another machine: `app@server`.
+    pub fn place(&self) -> String {
+        self.host.iter().fold(self.project.to_string(), |project, host| format!("{project}@{host}"))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PromptState {

@@ -28,7 +28,7 @@ async fn exchange(
     peer: Option<u32>,
 ) -> io::Result<()> {
     let request = serde_json::from_slice(&timeout(PATIENCE, lines.next(MAX_REQUEST)).await??);
-    let Request { version, pid, mut origin, body } = match request {
+    let Request { version, pid, mut origin, mut body } = match request {
         Ok(request) => request,
         Err(error) => return send(lines, &Reply::Release).await.and(Err(error.into())),
     };
@@ -36,7 +36,7 @@ async fn exchange(
     if peer.map_or(origin.host.is_none(), |peer| peer == pid) {
         origin.host = None;
     } else {
-        origin.local = None;
+        crate::elsewhere::set_apart(&mut origin, &mut body);
     }
     daemon.usage.expect(&origin);
     let hub = &daemon.hub;

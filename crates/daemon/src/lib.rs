@@ -4,6 +4,7 @@
 mod client;
 mod control;
 mod control_socket;
+mod elsewhere;
 mod hook_socket;
 mod housekeeping;
 mod instance;

@@ -20,7 +20,7 @@ const MAX_SPOOL: u64 = 32 * 1024 * 1024;
 
 pub struct Daemon {
     pub home: Home,
-    /// `AYE_SOCKET`, which leads to a daemon that is not ours to start.
+    /// `AYE_SOCKET`, or the socket of `aye remote`. Either leads to a daemon that is not ours to start.
     forwarded: Option<PathBuf>,
 }
 
@@ -28,8 +28,13 @@ pub(crate) struct Connection(BufReader<Stream>);
 
 impl Daemon {
     pub fn from_env() -> io::Result<Daemon> {
-        let forwarded = std::env::var_os("AYE_SOCKET").filter(|path| !path.is_empty());
-        Ok(Daemon { home: Home::from_env()?, forwarded: forwarded.map(PathBuf::from) })
+        let home = Home::from_env()?;
+        let named = std::env::var_os("AYE_SOCKET").filter(|path| !path.is_empty());
+        // A tunnel that was killed leaves its socket behind, which must not count.
+        let is_alive = |it: &PathBuf| it.exists() && Stream::connect(it, REPORT_PATIENCE).is_ok();
+        let forwarded =
+            named.map(PathBuf::from).or_else(|| Some(home.remote_socket()).filter(is_alive));
+        Ok(Daemon { home, forwarded })
     }
 
     pub fn forwarded_socket(&self) -> Option<&Path> {
@@ -88,8 +93,7 @@ impl Daemon {
     }
 
     fn start(&self) -> Option<()> {
-        let config: Config = aye_config::load(&self.home.config_file()).unwrap_or_default();
-        (config.autostart && self.forwarded.is_none()).then(|| self.home.start_daemon().ok())?
+        self.is_local().then(|| autostart(&self.home))?
     }
 
     pub(crate) fn request(&self, mut origin: Origin, body: Body) -> Request {
@@ -127,6 +131,12 @@ impl Connection {
     pub fn send(&mut self, line: &[u8]) -> io::Result<()> {
         self.0.get_mut().write_all(line)
     }
+}
+
+/// Starts the daemon, unless the user has said not to.
+pub fn autostart(home: &Home) -> Option<()> {
+    let config: Config = aye_config::load(&home.config_file()).unwrap_or_default();
+    config.autostart.then(|| home.start_daemon().ok())?
 }
 
 pub(crate) fn is_timeout(error: &io::Error) -> bool {

@@ -74,6 +74,11 @@ impl Home {
         system::socket_folder(&self.data).join("hook.sock")
     }
 
+    /// Where `aye remote` on another machine listens for this one's hooks.
+    pub fn remote_socket(&self) -> PathBuf {
+        system::socket_folder(&self.data).join("remote.sock")
+    }
+
     pub fn control_socket(&self) -> PathBuf {
         system::socket_folder(&self.data).join("control.sock")
     }

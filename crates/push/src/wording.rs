@@ -75,13 +75,12 @@ fn postscript(prompt: &Prompt, may_allow: bool) -> &'static str {
 }
 
 pub fn title(prompt: &Prompt) -> String {
-    let host = prompt.host.as_ref().map(|host| format!("@{host}")).unwrap_or_default();
     let what = match &prompt.card.detail {
         Detail::Plan(_) => "a plan",
         Detail::Questions(_) => "a question",
         _ => &prompt.card.tool,
     };
-    cut_line(&format!("{}{host}: {what}", prompt.project), MAX_TITLE)
+    cut_line(&format!("{}: {what}", prompt.place()), MAX_TITLE)
 }
 
 pub fn alert(alert: &Alert) -> Telling {

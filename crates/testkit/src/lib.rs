@@ -12,6 +12,7 @@ mod process;
 mod sandbox;
 pub mod server;
 mod session;
+mod sshd;
 #[cfg(target_os = "linux")]
 pub mod stick;
 mod supervisor;
@@ -30,6 +31,7 @@ pub use self::ntfy::{NtfyServer, press_ntfy_button};
 pub use self::process::{Process, children, signal};
 pub use self::sandbox::Sandbox;
 pub use self::session::{Session, bash};
+pub use self::sshd::Sshd;
 pub use self::tcp::TcpClient;
 pub use self::terminal::Terminal;
 

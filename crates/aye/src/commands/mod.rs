@@ -13,6 +13,7 @@ pub mod log;
 pub mod pair;
 pub mod pair_push;
 pub mod pair_web;
+pub mod remote;
 pub mod rules;
 pub mod run;
 pub mod setup;

@@ -16,6 +16,8 @@ mod page;
 mod page_attention;
 mod push;
 mod real_cli;
+#[cfg(target_os = "linux")]
+mod remote;
 mod rules;
 mod rules_real_cli;
 mod statusline;

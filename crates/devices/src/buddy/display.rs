@@ -165,7 +165,7 @@ impl Display {
                 Detail::Plan(_) => "Plan",
                 _ => "Prompt",
             };
-            format!("{what} in {}: {}", readable(&prompt.project, 20), place(prompt))
+            format!("{what} in {}: {}", readable(&prompt.place(), 20), place(prompt))
         }));
         let newest = &entries[entries.len().saturating_sub(ENTRIES)..];
         newest.iter().map(|entry| readable(entry, MAX_ENTRY)).collect()

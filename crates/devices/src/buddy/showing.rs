@@ -15,6 +15,7 @@ use super::pages::Pages;
 pub const SETTLE: Duration = Duration::from_millis(700);
 pub const PAGE_TIME: Duration = Duration::from_millis(2500);
 const MAX_TITLE: usize = 19;
+const SHORTEST_NAME: usize = " @abc...".len();
 /// The firmware keeps 39 bytes of an id, and echoes them without escaping.
 const ID_ALPHABET: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789";
 const ID_LENGTH: usize = 12;
@@ -80,11 +81,15 @@ impl Showing {
             Some(_) if !self.approvable => " wait",
             Some(_) => "",
         };
-        let room = MAX_TITLE - alarm.len() - place.len() - state.len();
+        // Whatever can be approved says if it is from another machine, even at the tool's cost.
+        let host = self.prompt.host.as_ref().filter(|_| state.is_empty());
+        let reserved = host.map_or(state.len(), |_| SHORTEST_NAME);
+        let room = MAX_TITLE - alarm.len() - place.len() - reserved;
         let mut title =
             format!("{alarm}{}{place}{state}", cut_line(&font::exact(&card.tool), room));
-        if name_project && state.is_empty() && title.len() + " @abc...".len() <= MAX_TITLE {
-            title = font::readable(&format!("{title} @{}", self.prompt.project), MAX_TITLE);
+        let fits = name_project && state.is_empty() && title.len() + SHORTEST_NAME <= MAX_TITLE;
+        if let Some(name) = host.or(fits.then_some(&self.prompt.project)) {
+            title = font::readable(&format!("{title} @{name}"), MAX_TITLE);
         }
         Face {
             id: self.id.clone(),

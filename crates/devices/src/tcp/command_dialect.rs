@@ -120,8 +120,9 @@ fn heartbeat(snapshot: &Snapshot, shown: Option<&Prompt>) -> Value {
     if let Some(prompt) = shown {
         let card = &prompt.card;
         heartbeat["msg"] = format!("approve: {}", card.tool).into();
-        heartbeat["prompt"] =
-            json!({"id": wire_id(&prompt.id), "tool": card.tool, "hint": card.headline(HINT)});
+        let host: String = prompt.host.iter().map(|host| format!("[on {host}] ")).collect();
+        let hint = aye_core::cut_line(&(host + &card.headline(HINT)), HINT);
+        heartbeat["prompt"] = json!({"id": wire_id(&prompt.id), "tool": card.tool, "hint": hint});
         heartbeat["context"] = context(prompt);
     } else if let Some(other) = snapshot.prompts.iter().find(|it| it.state != PromptState::Sending)
     {

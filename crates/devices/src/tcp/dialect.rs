@@ -100,7 +100,7 @@ pub fn elsewhere(prompt: &Prompt) -> String {
     };
     format!(
         "answer {place}: {}: {} {}",
-        prompt.project,
+        prompt.place(),
         prompt.card.tool,
         prompt.card.headline(120)
     )

@@ -194,10 +194,11 @@ fn request(prompt: &Prompt) -> Value {
     let card = &prompt.card;
     let mut request = context(prompt);
     request["ccbb_request_id"] = wire_id(&prompt.id).into();
-    request["project"] = json!(prompt.project);
+    request["project"] = json!(prompt.place());
     request["summary"] = card.headline(HEADLINE).into();
     let mut warnings: Vec<String> =
         card.risks.iter().map(|risk| format!("[{}] ", risk.reason)).collect();
+    warnings.extend(prompt.host.iter().map(|host| format!("[on {host}] ")));
     if request["tool_input"]["command"].as_str().is_some_and(|it| it.chars().count() > CLIENT_SHOWS)
     {
         warnings

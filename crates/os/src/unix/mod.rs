@@ -16,7 +16,7 @@ pub use process::{
     release_free_memory, release_start_up_code, shell_command, spawn_detached, stop_requested,
     with_low_priority,
 };
-pub use socket::{Accepted, Listener, Stream, socket_folder};
+pub use socket::{Accepted, Listener, Stream, connect, socket_folder};
 
 /// Makes a folder that only the user can enter, or makes sure that an existing one is so.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {

@@ -84,6 +84,11 @@ fn peer_user(socket: &Socket) -> io::Result<u32> {
 
 pub type Accepted = tokio::net::UnixStream;
 
+/// A client for a runtime. It does not ask who listens, so the socket must be in a private folder.
+pub async fn connect(path: &Path) -> io::Result<Accepted> {
+    Accepted::connect(path).await
+}
+
 /// Removes its socket file when dropped.
 pub struct Listener {
     socket: tokio::net::UnixListener,

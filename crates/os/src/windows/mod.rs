@@ -11,7 +11,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
-pub use socket::{Accepted, Listener, Stream, socket_folder};
+pub use socket::{Accepted, Listener, Stream, connect, socket_folder};
 use windows_sys::Win32::Foundation::{
     CloseHandle, ERROR_ACCESS_DENIED, HANDLE_FLAG_INHERIT, STILL_ACTIVE, SetHandleInformation,
 };

@@ -70,6 +70,12 @@ fn within<T: Send + 'static>(
 
 pub type Accepted = local_socket::tokio::Stream;
 
+/// A client for a runtime.
+pub async fn connect(path: &Path) -> io::Result<Accepted> {
+    let name = std::fs::read_to_string(path)?.to_ns_name::<GenericNamespaced>()?;
+    local_socket::ConnectOptions::new().name(name).connect_tokio().await
+}
+
 /// Removes its file when dropped.
 pub struct Listener {
     pipe: local_socket::tokio::Listener,
