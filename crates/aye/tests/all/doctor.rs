@@ -15,7 +15,8 @@ impl Report {
     #[track_caller]
     pub fn of(mut doctor: Process) -> Report {
         let code = doctor.wait();
-        let report: Value = serde_json::from_str(&doctor.stdout()).expect(&doctor.stderr());
+        let report: Value = serde_json::from_str(&doctor.stdout())
+            .unwrap_or_else(|_| panic!("{}", doctor.stderr()));
         let findings = report["findings"].as_array().unwrap().clone();
         let is_well = findings.iter().all(|it| it["level"] != "fault");
         assert_eq!((code, &report["ok"]), (Some(i32::from(!is_well)), &json!(is_well)));
