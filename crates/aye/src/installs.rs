@@ -9,12 +9,17 @@ use aye_claude::settings::{Document, SyntaxError};
 use aye_os::{Home, write_atomically};
 use serde::{Deserialize, Serialize};
 
+use crate::leftovers::{missing_folders, move_files, remove_empty_folders};
+
 /// Taking aye's entries out cannot tell whether `"hooks": {}`, or the file itself, was there
 /// before. So if nobody else has edited the file since, the original is put back.
 #[derive(Serialize, Deserialize)]
 struct Receipt {
     original: Option<String>,
     installed: String,
+    /// The folders that were made for the file.
+    #[serde(default)]
+    folders: Vec<PathBuf>,
 }
 
 type Receipts = BTreeMap<PathBuf, Receipt>;
@@ -58,8 +63,10 @@ impl<'a> SettingsFile<'a> {
             return Ok(Saved::Unchanged);
         }
         let mut receipts = receipts(self.home);
-        let untouched =
-            receipts.remove(&self.path).filter(|it| Some(&it.installed) == self.text.as_ref());
+        let receipt = receipts.remove(&self.path);
+        let folders =
+            receipt.as_ref().map_or_else(|| missing_folders(&self.path), |it| it.folders.clone());
+        let untouched = receipt.filter(|it| Some(&it.installed) == self.text.as_ref());
         let mut text = Some(self.document.text());
         if self.document.mentions_aye()? {
             let original = match untouched {
@@ -67,15 +74,22 @@ impl<'a> SettingsFile<'a> {
                 None if before.mentions_aye()? => Some(before.without_aye()?.text()),
                 None => self.text.clone(),
             };
-            receipts
-                .insert(self.path.clone(), Receipt { original, installed: self.document.text() });
+            let (installed, folders) = (self.document.text(), folders.clone());
+            receipts.insert(self.path.clone(), Receipt { original, installed, folders });
         } else if let Some(receipt) = untouched {
             text = receipt.original;
         }
-        let backup =
+        let mut backup =
             self.write(text).with_context(|| format!("cannot change {}", self.path.display()))?;
         aye_os::create_private_dir(&self.home.data)?;
         write_atomically(&receipts_file(self.home), &serde_json::to_vec(&receipts)?)?;
+        if !receipts.contains_key(&self.path) {
+            // With aye out of the file, nothing of aye's stays beside it.
+            let (beside, backups) = (self.path.with_file_name(""), backups_folder(self.home));
+            move_files(&beside, &self.backup_prefix(), &backups)?;
+            backup = backup.and_then(|backup| Some(backups.join(backup.file_name()?)));
+            remove_empty_folders(&folders);
+        }
         Ok(Saved::Written(backup))
     }
 
@@ -99,16 +113,19 @@ impl<'a> SettingsFile<'a> {
 
     /// Settings can hold keys, so a project's backup is kept where git will not pick it up.
     fn back_up(&self, text: &str) -> io::Result<PathBuf> {
-        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        let name =
-            format!("{name}.aye-backup-{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ"));
+        let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ");
+        let name = format!("{}{time}", self.backup_prefix());
         let backup = if self.path == aye_claude::settings::settings_file(None)? {
             self.path.with_file_name(name)
         } else {
             aye_os::create_private_dir(&self.home.data)?;
-            self.home.data.join("backups").join(name)
+            backups_folder(self.home).join(name)
         };
         write_atomically(&backup, text.as_bytes()).map(|()| backup)
+    }
+
+    fn backup_prefix(&self) -> String {
+        format!("{}.aye-backup-", self.path.file_name().unwrap_or_default().display())
     }
 }
 
@@ -125,6 +142,10 @@ pub fn files_with_hooks(home: &Home) -> io::Result<Vec<PathBuf>> {
         })
     });
     Ok(paths)
+}
+
+fn backups_folder(home: &Home) -> PathBuf {
+    home.data.join("backups")
 }
 
 fn receipts_file(home: &Home) -> PathBuf {

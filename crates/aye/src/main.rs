@@ -2,7 +2,9 @@
 
 mod commands;
 mod installs;
+mod leftovers;
 mod output;
+mod service;
 mod watch;
 
 use std::io::{self, Write};
@@ -101,12 +103,14 @@ enum Command {
     Doctor(doctor::Options),
     /// Add aye's hooks to Claude Code's settings
     #[command(
-        after_help = "Examples:\n  aye install\n  aye install --project . --tools Bash Write"
+        after_help = "Examples:\n  aye install\n  aye install --service\n  aye install --project . --tools Bash Write"
     )]
     Install(install::Install),
-    /// Remove aye's hooks; removing the last ones stops the daemon
-    #[command(after_help = "Examples:\n  aye uninstall\n  aye uninstall --project .")]
-    Uninstall(install::Target),
+    /// Remove aye's hooks; with the last ones go the daemon and its service
+    #[command(
+        after_help = "Examples:\n  aye uninstall\n  aye uninstall --project .\n  aye uninstall --service"
+    )]
+    Uninstall(install::Uninstall),
     /// Run the daemon in the foreground
     #[command(after_help = "Example:\n  aye daemon -v")]
     Daemon(daemon::Options),
@@ -153,7 +157,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Away => away::run(home, true),
         Command::Back => away::run(home, false),
         Command::Install(options) => install::install(home, &options),
-        Command::Uninstall(target) => install::uninstall(home, &target),
+        Command::Uninstall(options) => install::uninstall(home, &options),
         Command::Daemon(options) => daemon::run(home, &options),
         Command::Stop => daemon::stop(home),
     }?;

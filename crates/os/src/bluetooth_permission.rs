@@ -8,10 +8,11 @@ use std::{env, fs, io};
 
 use crate::Home;
 
+pub const BLUETOOTH_APP_ID: &str = "local.aye.bluetooth";
 const PROGRAM_IN_APP: &str = "aye.app/Contents/MacOS/aye";
 const INFO_PLIST: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
 <plist version="1.0"><dict>
-<key>CFBundleIdentifier</key><string>local.aye.bluetooth</string>
+<key>CFBundleIdentifier</key><string>APP_ID</string>
 <key>CFBundleName</key><string>aye</string>
 <key>CFBundleExecutable</key><string>aye</string>
 <key>CFBundlePackageType</key><string>APPL</string>
@@ -26,12 +27,24 @@ pub fn claim_bluetooth_permission(home: &Home) -> io::Result<()> {
     if !cfg!(target_os = "macos") || env::current_exe()?.ends_with(PROGRAM_IN_APP) {
         return Ok(());
     }
-    let program = make_app(&env::current_exe()?, &home.data, |app| {
-        let signed = Command::new("/usr/bin/codesign").args(["-f", "-s", "-"]).arg(app).output()?;
+    Err(exec_as_responsible(&make_bluetooth_app(home, Path::new("/usr/bin/codesign"))?))
+}
+
+/// Returns the program in it.
+pub fn make_bluetooth_app(home: &Home, codesign: &Path) -> io::Result<PathBuf> {
+    make_app(&env::current_exe()?, &home.data, |app| {
+        let signed = Command::new(codesign).args(["-f", "-s", "-"]).arg(app).output()?;
         let complaint = || io::Error::other(String::from_utf8_lossy(&signed.stderr).into_owned());
         signed.status.success().then_some(()).ok_or_else(complaint)
-    })?;
-    Err(exec_as_responsible(&program))
+    })
+}
+
+pub(crate) fn remove_app(folder: &Path) -> io::Result<()> {
+    for name in ["aye.app.stamp", "aye.app.lock"] {
+        let _ = fs::remove_file(folder.join(name));
+    }
+    let app = folder.join("aye.app");
+    if app.exists() { fs::remove_dir_all(app) } else { Ok(()) }
 }
 
 /// The permission is tied to the signature, so the app is made again only after an upgrade.
@@ -50,7 +63,7 @@ fn make_app(
         let _ = fs::remove_dir_all(&app);
         fs::create_dir_all(app.join("Contents/MacOS"))?;
         fs::copy(original, &program)?;
-        fs::write(app.join("Contents/Info.plist"), INFO_PLIST)?;
+        fs::write(app.join("Contents/Info.plist"), INFO_PLIST.replace("APP_ID", BLUETOOTH_APP_ID))?;
         sign(&app)?;
         fs::write(stamp_file, stamp)?;
     }

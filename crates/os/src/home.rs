@@ -16,7 +16,6 @@ const DAEMON_ENVIRONMENT: &[&str] = &[
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
     "CLAUDE_CONFIG_DIR",
-    "DBUS_SESSION_BUS_ADDRESS",
     "AYE_WEB_PORT",
     "CCS_STATE_FILE",
     "TZ",
@@ -26,6 +25,8 @@ const DAEMON_ENVIRONMENT: &[&str] = &[
     "LOCALAPPDATA",
     "SystemRoot",
 ];
+/// It needs these too, but they hold for one login only.
+const LOGIN_ENVIRONMENT: &[&str] = &["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];
 
 #[derive(Clone, Debug)]
 pub struct Home {
@@ -88,10 +89,28 @@ impl Home {
         system::create_private_dir(&self.data)?;
         let mut command = Command::new(sibling_program("aye")?);
         command.args(["daemon", "--background"]).current_dir(&self.data).env_clear();
-        command.envs(DAEMON_ENVIRONMENT.iter().filter_map(|name| Some((name, env::var_os(name)?))));
-        command.envs(aye_home().map(|_| ("AYE_HOME", &self.data)));
+        command.envs(self.lasting_variables()).envs(variables(LOGIN_ENVIRONMENT));
         system::spawn_detached(command)
     }
+
+    /// What a daemon needs of this process's environment, at this login or a later one.
+    pub fn lasting_variables(&self) -> impl Iterator<Item = (&'static str, OsString)> {
+        variables(DAEMON_ENVIRONMENT)
+            .chain(aye_home().map(|_| ("AYE_HOME", self.data.clone().into())))
+    }
+
+    /// Removes what aye made only in order to run. The daemon must have stopped.
+    pub fn remove_all_but_data(&self) -> io::Result<()> {
+        let sockets = system::socket_folder(&self.data);
+        if sockets != self.data && sockets.exists() {
+            std::fs::remove_dir_all(sockets)?;
+        }
+        crate::bluetooth_permission::remove_app(&self.data)
+    }
+}
+
+fn variables(names: &[&'static str]) -> impl Iterator<Item = (&'static str, OsString)> {
+    names.iter().filter_map(|name| Some((*name, env::var_os(name)?)))
 }
 
 fn aye_home() -> Option<OsString> {
@@ -100,6 +119,11 @@ fn aye_home() -> Option<OsString> {
 
 pub fn user_home() -> io::Result<PathBuf> {
     etcetera::home_dir().map_err(io::Error::other)
+}
+
+/// Where all programs keep their settings, whatever `AYE_HOME` says.
+pub fn user_config() -> io::Result<PathBuf> {
+    Ok(etcetera::choose_base_strategy().map_err(io::Error::other)?.config_dir())
 }
 
 /// `aye` and `aye-hook` are installed side by side.

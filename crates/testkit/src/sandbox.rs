@@ -101,6 +101,13 @@ impl Sandbox {
         self.programs = folder;
     }
 
+    /// Puts a shell script on the sandbox's `PATH`, in place of a program.
+    pub fn stand_in(&mut self, name: &str, script: &str) {
+        let folder = self.home.with_file_name("stand-ins");
+        self.write_script(&folder.join(name), script);
+        self.env.insert("PATH", format!("{}:/usr/bin:/bin", folder.display()).into());
+    }
+
     /// Writes a shell script that can be run.
     pub fn write_script(&self, path: &Path, script: &str) {
         let write = r#"mkdir -p "${1%/*}" && printf '#!/bin/sh\n%s\n' "$2" >"$1" && chmod +x "$1""#;

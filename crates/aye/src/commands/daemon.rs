@@ -8,6 +8,7 @@ use tracing_subscriber::fmt::writer::BoxMakeWriter;
 
 use super::pair::TcpEndpoint;
 use crate::output::{WARNING, say};
+use crate::service::Service;
 
 /// Bytes. A larger log starts afresh with the next daemon.
 const MAX_LOG: u64 = 1024 * 1024;
@@ -20,6 +21,12 @@ pub struct Options {
     /// Report to daemon.log in the data folder
     #[arg(long, hide = true)]
     background: bool,
+    /// The same, for systemd and launchd; it replaces any daemon that runs
+    #[arg(long, hide = true)]
+    service: bool,
+    /// Start one in the background and exit, since Windows opens a window for what it starts
+    #[arg(long, hide = true)]
+    logon: bool,
     /// The page's port, or 0 for any free one [default: web.port, 8788]
     #[arg(long, env = "AYE_WEB_PORT", value_name = "PORT")]
     web_port: Option<u16>,
@@ -28,7 +35,15 @@ pub struct Options {
 }
 
 pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
-    let writer = if options.background {
+    if options.logon {
+        return Ok(home.start_daemon()?);
+    } else if options.service {
+        aye_os::create_private_dir(&home.data)?;
+        std::env::set_current_dir(&home.data)?;
+        Client::new(home).stop()?;
+    }
+    let is_unseen = options.background || options.service;
+    let writer = if is_unseen {
         let path = home.daemon_log();
         if path.metadata().is_ok_and(|log| log.len() > MAX_LOG) {
             std::fs::rename(&path, path.with_extension("log.old"))?;
@@ -44,14 +59,21 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
         .with_target(false)
         .log_internal_errors(false)
         .init();
-    if options.background {
+    if is_unseen {
         std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
+    }
+    if let Some(service) = Service::installed(home).filter(|_| options.background) {
+        match service.take_over(home) {
+            Ok(true) => return Ok(()),
+            Ok(false) => {}
+            Err(error) => tracing::warn!("{error:#}; running without it"),
+        }
     }
     let result = aye_daemon::run(
         home.clone(),
         aye_daemon::Options { tcp: options.tcp.endpoint()?, web_port: options.web_port },
     );
-    if let (Err(error), true) = (&result, options.background) {
+    if let (Err(error), true) = (&result, is_unseen) {
         tracing::error!("{error:#}");
     }
     result
@@ -73,6 +95,7 @@ pub fn stop_everything(home: &Home) -> anyhow::Result<bool> {
     if switch_is_set() {
         Client::started(home)?.stop()?;
     }
+    Service::installed(home).iter().for_each(Service::stop);
     if switch_is_set() {
         say!(
             "{WARNING}warning:{WARNING:#} ntfy could not be reached, so its \"gone dark\" message will still arrive."

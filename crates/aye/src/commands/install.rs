@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use aye_claude::settings::{Hooks, OLDEST_SUPPORTED, Version, settings_file};
+use aye_daemon::Client;
 use aye_os::Home;
 
 use crate::installs::{Saved, SettingsFile, files_with_hooks};
 use crate::output::{WARNING, say};
+use crate::service::{Manager, Service};
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(20);
 
@@ -29,6 +31,21 @@ pub struct Install {
     /// The Claude Code program to ask for its version, if it is not on PATH
     #[arg(long, value_name = "PATH")]
     claude: Option<PathBuf>,
+    /// Also start the daemon now and at each login
+    #[arg(long)]
+    service: bool,
+    /// Set the service up as on another system, to test that
+    #[arg(long, hide = true, default_value = aye_os::SERVICE_MANAGER)]
+    service_manager: Manager,
+}
+
+#[derive(clap::Args)]
+pub struct Uninstall {
+    #[command(flatten)]
+    target: Target,
+    /// Only stop starting the daemon at login, and keep the hooks
+    #[arg(long, conflicts_with = "project")]
+    service: bool,
 }
 
 impl Target {
@@ -74,21 +91,66 @@ pub fn install(home: &Home, options: &Install) -> anyhow::Result<()> {
              Remove them with `{bridge} uninstall`."
         )?;
     }
+    // A service that starts an aye which has moved is mended along with the hooks.
+    let own = aye_os::sibling_program("aye")?;
+    let moved = Service::installed(home).filter(|service| service.program != own);
+    let manager = options.service.then_some(options.service_manager).or(moved.map(|it| it.manager));
+    manager.map_or(Ok(()), |manager| install_service(home, manager))
+}
+
+fn install_service(home: &Home, manager: Manager) -> anyhow::Result<()> {
+    let service = Service::install(home, manager).context(
+        "the hooks work, and a session starts the daemon, but it cannot be started at login",
+    )?;
+    say!("The daemon is running, and starts at each login, as {} says.", service.file.display())?;
+    if manager == Manager::Systemd {
+        say!("To keep it running while you are logged out, run `loginctl enable-linger`.")?;
+    }
     Ok(())
 }
 
-pub fn uninstall(home: &Home, target: &Target) -> anyhow::Result<()> {
-    let mut file = target.open(home)?;
+pub fn uninstall(home: &Home, options: &Uninstall) -> anyhow::Result<()> {
+    if options.service {
+        return uninstall_service(home);
+    }
+    let mut file = options.target.open(home)?;
     let saved = file.save(|settings| settings.without_aye().map(|without| *settings = without))?;
     report(&file, saved, "Removed the hooks from", "There are no hooks of aye's in")?;
     let remaining = files_with_hooks(home)?;
     for path in &remaining {
         say!("Hooks remain in {}.", path.display())?;
     }
-    if remaining.is_empty() && super::daemon::stop_everything(home)? {
-        say!("Stopped the daemon. Your log and devices stay in {}.", home.data.display())?;
+    if !remaining.is_empty() {
+        return Ok(());
+    }
+    if super::daemon::stop_everything(home)? {
+        say!("Stopped the daemon.")?;
+    }
+    if Service::installed(home).is_some() {
+        uninstall_service(home)?;
+    }
+    home.remove_all_but_data().context("cannot clear up")?;
+    for (what, folder) in
+        [("log, devices and backups", &home.data), ("settings", &home.config_file())]
+    {
+        if folder.exists() {
+            say!("Your {what} stay in {}.", folder.display())?;
+        }
     }
     Ok(())
+}
+
+fn uninstall_service(home: &Home) -> anyhow::Result<()> {
+    let Some(service) = Service::installed(home) else {
+        return Ok(say!("No service is installed.")?);
+    };
+    let was_running = Client::new(home).stop()?;
+    service.uninstall(home)?;
+    // Sessions that are running would not start another.
+    if was_running {
+        Client::started(home)?;
+    }
+    Ok(say!("Removed the service; the daemon no longer starts at login.")?)
 }
 
 pub fn report(

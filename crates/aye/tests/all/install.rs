@@ -1,11 +1,14 @@
 //! `aye install` and `aye uninstall`.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use aye_testkit::Sandbox;
+use aye_testkit::api::{call, run, say};
+use aye_testkit::{Claude, Sandbox, TcpClient, tool};
 use serde_json::{Value, json};
 
+use crate::real_cli::claude;
 use crate::sandbox;
 
 const OTHER_HOOK: &str = r#"{"hooks": [{"type": "command", "command": "notify-send done"}]}"#;
@@ -189,4 +192,67 @@ fn other_bridges_are_named() {
         said.contains("`ccbb uninstall`") && said.contains("`cc-buddy-bridge uninstall`"),
         "{said}"
     );
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn with_tools_only_their_prompts_reach_a_device() {
+    let write = call("Write", json!({"file_path": "written", "content": "text"}));
+    let (claude, mut device) = claude([run("touch made"), write, say("All done.")]);
+    let program = tool("claude");
+    claude.sandbox.aye(&[
+        "install",
+        "--tools",
+        "Edit,Write",
+        "--claude",
+        program.to_str().unwrap(),
+    ]);
+    let mut print = claude.print("default", &[("AYE_WAIT", "120")]);
+    assert_eq!(device.allow_next()["tool_name"], "Write");
+    assert_eq!(print.wait(), Some(0));
+    assert!(claude.made("written") && !claude.made("made"));
+    claude.sandbox.wait_for_log(&["allow by device"]);
+}
+
+#[test]
+fn tools_limit_only_the_tools_events_until_the_next_install() {
+    let sandbox = sandbox();
+    let limited = |arguments: &[&str]| {
+        sandbox.aye(&[&["install"], arguments].concat());
+        let hooks = read(&sandbox.settings())["hooks"].take();
+        let events = hooks.as_object().unwrap().iter().filter_map(|(event, groups)| {
+            assert_eq!(groups.as_array().unwrap().len(), 1);
+            Some(format!("{event} {}", groups[0]["matcher"].as_str()?))
+        });
+        events.collect::<BTreeSet<String>>()
+    };
+    let events = [
+        "PermissionDenied",
+        "PermissionRequest",
+        "PostToolUse",
+        "PostToolUseFailure",
+        "PreToolUse",
+    ];
+    for (tools, matcher) in [("Bash,Write", "Bash|Write"), ("Edit", "Edit")] {
+        assert_eq!(limited(&["--tools", tools]), events.map(|it| format!("{it} {matcher}")).into());
+    }
+    assert_eq!(limited(&[]), BTreeSet::new());
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn claude_config_dir_gets_the_hooks_that_claude_code_then_runs() {
+    let mut claude = Claude::new(sandbox(), [run("touch made"), say("All done.")]);
+    claude.sandbox.aye(&["uninstall"]);
+    let (usual, folder) =
+        (fs::read(claude.sandbox.settings()).unwrap(), claude.sandbox.home.join("工作 profile"));
+    claude.sandbox.env.insert("CLAUDE_CONFIG_DIR", folder.clone().into());
+    claude.sandbox.aye(&["install", "--claude", tool("claude").to_str().unwrap()]);
+    assert_eq!(fs::read(claude.sandbox.settings()).unwrap(), usual);
+    let mut device = TcpClient::paired(&claude.sandbox);
+    let mut print = claude.print("default", &[("AYE_WAIT", "120")]);
+    device.allow_next();
+    assert!(print.wait() == Some(0) && claude.made("made"));
+    claude.sandbox.aye(&["uninstall"]);
+    assert!(!folder.join("settings.json").exists());
 }

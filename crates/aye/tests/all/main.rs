@@ -20,6 +20,8 @@ mod real_cli;
 mod remote;
 mod rules;
 mod rules_real_cli;
+#[cfg(unix)]
+mod service;
 mod statusline;
 #[cfg(unix)]
 mod supervisor;

@@ -185,8 +185,7 @@ fn a_first_try_that_fails_says_why() {
 #[test]
 fn the_host_stays_text() {
     let mut desk = sandbox();
-    desk.write_script(&desk.home.join("bin/ssh"), r#"printf '%s\n' "$@" > ~/arguments"#);
-    desk.env.insert("PATH", format!("{}/bin:/usr/bin:/bin", desk.home.display()).into());
+    desk.stand_in("ssh", r#"printf '%s\n' "$@" > ~/arguments"#);
     for host in ["-oProxyCommand=touch ran", "-v", "-", "a b", "a;b", "$(id)", "a\nb", ""] {
         desk.aye_fails(&["remote", host]);
         desk.aye_fails(&["remote", "--", host]);
@@ -204,8 +203,7 @@ fn the_host_stays_text() {
 fn the_host_cannot_pose_as_another_machine_answer_or_pair() {
     let mut desk = sandbox();
     let script = "echo aye-remote 1; cat ~/frames; while read -r line; do echo \"$line\" >> ~/heard; echo '\"ping\"'; done";
-    desk.write_script(&desk.home.join("bin/ssh"), script);
-    desk.env.insert("PATH", format!("{}/bin:/usr/bin:/bin", desk.home.display()).into());
+    desk.stand_in("ssh", script);
     let (api, _device) = (Http::paired(&desk), TcpClient::paired(&desk));
     let local = Session::new(&desk);
     let mut hook = local.ask(&bash("make"));

@@ -18,6 +18,9 @@ pub use process::{
 };
 pub use socket::{Accepted, Listener, Stream, connect, socket_folder};
 
+/// What starts programs at login.
+pub const SERVICE_MANAGER: &str = if cfg!(target_os = "macos") { "launchd" } else { "systemd" };
+
 /// Makes a folder that only the user can enter, or makes sure that an existing one is so.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
@@ -70,7 +73,7 @@ pub fn notification_command(title: &str, body: &str) -> std::process::Command {
     command
 }
 
-fn user_id() -> u32 {
+pub fn user_id() -> u32 {
     // SAFETY: the call has no arguments and cannot fail.
     unsafe { libc::geteuid() }
 }

@@ -23,6 +23,14 @@ use windows_sys::Win32::System::Threading::{
     DETACHED_PROCESS, GetExitCodeProcess, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
 };
 
+/// What starts programs at login.
+pub const SERVICE_MANAGER: &str = "windows";
+
+/// Windows does not number its users.
+pub fn user_id() -> u32 {
+    0
+}
+
 /// Folders in the user's profile are private already.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     std::fs::create_dir_all(path)

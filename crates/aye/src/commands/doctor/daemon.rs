@@ -11,6 +11,7 @@ use aye_os::{Home, Stream};
 use aye_rules::{Places, Policy};
 
 use super::findings::Findings;
+use crate::service::Service;
 
 pub const CONFIG_FIX: &str = "correct that, then run `aye stop`";
 const CONNECT_PATIENCE: Duration = Duration::from_secs(2);
@@ -73,6 +74,20 @@ pub fn check(home: &Home, findings: &mut Findings) -> io::Result<Option<Running>
         Err(_) => ("it does not answer", "run `aye stop`, which ends a hung daemon too"),
     };
     findings.fault("daemon", message, fix).map(|()| None)
+}
+
+pub fn check_service(home: &Home, findings: &mut Findings) -> io::Result<()> {
+    let Some(service) = Service::installed(home) else { return Ok(()) };
+    let (file, fix) = (service.file.display(), "run `aye install --service`");
+    if service.program != aye_os::sibling_program("aye")? {
+        let message = format!("{file} starts {}, which is not this aye", service.program.display());
+        findings.fault("service", message, fix)
+    } else if !service.is_enabled() {
+        let message = format!("{file} is gone or disabled, so the daemon does not start at login");
+        findings.fault("service", message, format!("{fix}, or `aye uninstall --service`"))
+    } else {
+        findings.ok("service", format!("{file} starts the daemon at login"))
+    }
 }
 
 /// Returns whether anything listens there.

@@ -43,6 +43,7 @@ pub fn run(home: &Home, options: Options) -> anyhow::Result<ExitCode> {
     let claude = install::claude_version(options.claude);
     let hook = settings::check(home, &places, claude, &mut findings)?;
     let known = daemon::check_config(home, &places, &mut findings)?;
+    daemon::check_service(home, &mut findings)?;
 
     let attended = io::stdout().is_terminal() && !options.format.json;
     let wait = options.wait.unwrap_or(if attended { PERSONS_WAIT } else { SCRIPTS_WAIT });
