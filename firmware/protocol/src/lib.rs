@@ -1,10 +1,15 @@
-//! The parts of the robot protocol that both the daemon and aye's firmware use. It needs no
-//! allocator: `S` is whichever string type an end has. docs/robot.md describes the protocol.
+//! The parts of the robot protocol that both the daemon and aye's firmware use. `S` is whichever
+//! string type an end has. docs/robot.md describes the protocol, and docs/firmware.md what aye adds.
 #![no_std]
 #![forbid(unsafe_code)]
 
+extern crate alloc;
+
+pub mod cards;
 pub mod command;
 pub mod event;
+pub mod noise;
+pub mod usb;
 mod values;
 
 pub use self::values::{Color, Ranged};

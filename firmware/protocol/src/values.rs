@@ -1,6 +1,7 @@
 //! Values that cannot be out of range.
 
 use core::fmt;
+use core::marker::PhantomData;
 use core::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -85,20 +86,28 @@ impl Serialize for Color {
 
 impl<'de> Deserialize<'de> for Color {
     fn deserialize<R: Deserializer<'de>>(reader: R) -> Result<Color, R::Error> {
-        struct Text;
-        impl de::Visitor<'_> for Text {
-            type Value = Color;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.write_str("#RRGGBB")
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Color, E> {
-                text.parse().map_err(E::custom)
-            }
-        }
-        reader.deserialize_str(Text)
+        parse_string(reader)
     }
+}
+
+/// Reads a string, borrowed or not, through `FromStr`.
+pub(crate) fn parse_string<'de, R: Deserializer<'de>, T>(reader: R) -> Result<T, R::Error>
+where
+    T: FromStr<Err: fmt::Display>,
+{
+    struct Text<T>(PhantomData<T>);
+    impl<T: FromStr<Err: fmt::Display>> de::Visitor<'_> for Text<T> {
+        type Value = T;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            formatter.write_str("a string")
+        }
+
+        fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+            text.parse().map_err(E::custom)
+        }
+    }
+    reader.deserialize_str(Text(PhantomData))
 }
 
 #[cfg(test)]
