@@ -3,10 +3,11 @@
 //! The lines come from the tables: every installed program, with every flag that its entry lists.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
+use std::{fs, iter, thread};
 
 use aye_rules::table::{Entry, FIND_FLAGS};
 use aye_rules::{Class, Verdict};
@@ -17,6 +18,10 @@ use proptest::test_runner::TestRunner;
 use crate::world::{World, cases};
 
 const NOBODY: u32 = 65534;
+/// Each has a sandbox, so a line that waits for its time limit holds up no other.
+const WORKERS: usize = 4;
+/// Lines that are run between two looks at the files.
+const BATCH: usize = 256;
 const PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 /// Each flag is run with the first of these that leaves it read-only, and with more where that earns an allow. A program
 /// that writes its last operand shows itself on `b.txt` or `new`.
@@ -26,36 +31,50 @@ const OPERANDS: [&str; 8] = ["a.txt b.txt", "p a.txt new", "a.txt", "", "ls", "1
 #[ignore = "needs Linux, bash, git, util-linux and permission to make namespaces"]
 fn lines_classed_read_only_change_nothing() {
     let world = World::new();
-    let mut lines = BTreeSet::new();
-    let mut programs = 0;
-    for program in Entry::programs() {
-        for name in program.names.split_whitespace().filter(|name| is_installed(name)) {
-            let before = lines.len();
-            generate(&world, program, name, false, &[], &mut lines);
-            programs += usize::from(lines.len() > before);
-        }
-    }
+    let installed = Entry::programs().flat_map(|program| {
+        let names = program.names.split_whitespace().filter(|name| is_installed(name));
+        names.map(move |name| (program, name))
+    });
+    let generated = shared_out(installed.collect(), |_, (program, name)| {
+        let mut lines = BTreeSet::new();
+        generate(&world, program, name, false, &[], &mut lines);
+        lines
+    });
+    let programs = generated.iter().filter(|lines| !lines.is_empty()).count();
+    let mut lines: BTreeSet<String> = generated.into_iter().flatten().collect();
     let find = FIND_FLAGS.iter().flat_map(|flags| flags.split_whitespace());
     let find = find
         .flat_map(|flag| ["", "1", "a.txt", "f"].map(|value| format!("find . '{flag}' {value}")));
     let written = cases().into_iter().map(|(_, command)| command);
-    lines.extend(
-        find.chain(written)
-            .chain(scrambled())
-            .filter(|line| world.bash(line).class == Class::ReadOnly),
-    );
+    let others = shared_out(find.chain(written).chain(scrambled()).collect(), |_, line| {
+        (world.bash(&line).class == Class::ReadOnly).then_some(line)
+    });
+    lines.extend(others.into_iter().flatten());
 
-    let sandbox = Sandbox::new(&world);
+    let worlds = [(); WORKERS].map(|()| World::new());
+    let sandboxes = worlds.each_ref().map(Sandbox::new);
     let lines: Vec<String> = lines.into_iter().collect();
     println!("running {} lines of {programs} programs", lines.len());
-    let guilty = sandbox.guilty(&lines);
+    let batches = lines.chunks(BATCH).collect();
+    let guilty = shared_out(batches, |worker, batch| sandboxes[worker].guilty(batch)).concat();
     assert!(lines.len() > 2000 && guilty.is_empty(), "these changed something: {guilty:#?}");
 
     // The check itself must be able to fail.
     let controls =
         ["ls", "sort -o new a.txt", "git config a.b c", "chmod 600 a.txt", "echo x > ~/y"]
             .map(String::from);
-    assert_eq!(sandbox.guilty(&controls), controls[1..]);
+    assert_eq!(sandboxes[0].guilty(&controls), controls[1..]);
+}
+
+/// Gives each item, with a worker's number, to the first worker that is free. The results are in no order.
+fn shared_out<T: Send, R: Send>(items: Vec<T>, work: impl Fn(usize, T) -> R + Sync) -> Vec<R> {
+    let items = Mutex::new(items.into_iter());
+    let next = || items.lock().unwrap().next();
+    let run = |worker| iter::from_fn(next).map(|item| work(worker, item)).collect::<Vec<R>>();
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..WORKERS).map(|worker| scope.spawn(move || run(worker))).collect();
+        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
+    })
 }
 
 fn is_installed(name: &str) -> bool {
@@ -240,24 +259,18 @@ impl Sandbox {
 
     /// The lines that change something, found by halving.
     fn guilty(&self, lines: &[String]) -> Vec<String> {
-        const BATCH: usize = 256;
-        if lines.len() <= BATCH {
-            self.run(lines, "3");
-            if snapshot(&self.home) == snapshot(&self.pristine) {
-                return Vec::new();
-            }
-            fs::remove_dir_all(&self.home).unwrap();
-            succeed(Command::new("cp").arg("-a").args([&self.pristine, &self.home]));
+        self.run(lines, "3");
+        if snapshot(&self.home) == snapshot(&self.pristine) {
+            return Vec::new();
         }
+        fs::remove_dir_all(&self.home).unwrap();
+        succeed(Command::new("cp").arg("-a").args([&self.pristine, &self.home]));
         match lines {
             [line] => {
                 println!("changed something: {line}");
                 vec![line.clone()]
             }
-            _ => lines
-                .chunks((lines.len() / 2).min(BATCH))
-                .flat_map(|part| self.guilty(part))
-                .collect(),
+            _ => lines.chunks(lines.len() / 2).flat_map(|part| self.guilty(part)).collect(),
         }
     }
 
@@ -278,10 +291,10 @@ impl Sandbox {
             "sh",
         ]);
         let one =
-            format!(r#"timeout -s KILL {seconds} bash -c "$0" 2>&1 </dev/null | head -c 99999"#);
-        let each = format!(r#"printf '%s\0' "$@" | xargs -0 -n1 -P4 sh -c '{one}'; true"#);
+            format!(r#"timeout -s KILL {seconds} bash -c "$line" 2>&1 </dev/null | head -c 99999"#);
+        let each = format!("for line; do {one}; done; true");
         command
-            .args(["setsid", "--wait", "bash", "-c", &each, "bash"])
+            .args(["setsid", "--wait", "sh", "-c", &each, "sh"])
             .args(lines)
             .current_dir(self.home.join("project"));
         command.env_clear().env("PATH", PATH).env("HOME", &self.home).env("LANG", "C.UTF-8");
