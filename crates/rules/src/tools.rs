@@ -1,8 +1,10 @@
 //! Takes any tool's call apart. Bash has a module of its own; the other tools are one part each.
 
+use std::path::is_separator;
+
 use serde_json::Value as Json;
 
-use crate::files::{Files, Mode};
+use crate::files::{Files, Mode, is_rooted};
 use crate::limits::Limit;
 use crate::part::{Effect, Part};
 use crate::shell;
@@ -27,7 +29,8 @@ pub(crate) fn analyse<'a>(
     let mut part = Part::new(tool);
     let mut touch = |path: &'a str, mode| {
         part.source = path;
-        let home = path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        let home =
+            path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with(is_separator));
         // Claude Code trims a path, and resolves `..` before it follows links.
         let path = Value::literal(
             home.map_or(path.to_owned(), |rest| format!("{}{rest}", files.home)).trim(),
@@ -59,7 +62,9 @@ pub(crate) fn analyse<'a>(
                     format!("reads {}, which holds secrets", Value::literal(pattern).shown()),
                 );
             } else if pattern.contains("..")
-                || pattern.split([',', '{']).any(|choice| choice.starts_with(['/', '~']))
+                || pattern
+                    .split([',', '{'])
+                    .any(|choice| choice.starts_with('~') || is_rooted(choice))
             {
                 part.doubt();
             }

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use super::text_of;
+use super::windows::is_drive;
 use crate::wildcard;
 
 /// Folder entries looked at for one tool call. Past this, aye has no opinion.
@@ -34,6 +35,9 @@ pub fn resolve(path: &str) -> String {
     let ends = path.rmatch_indices('/').map(|(slash, _)| slash);
     for end in [path.len()].into_iter().chain(ends).take(MOST_MISSING) {
         let (known, rest) = path.split_at(end);
+        if is_drive(known) {
+            break;
+        }
         if let Ok(real) = fs::canonicalize(known) {
             return normalize(&format!("{}{rest}", text_of(&real)));
         }

@@ -40,7 +40,9 @@ const CLAUDE_PLACES: &[&str] = words!(
     ".claude/settings.json .claude/settings.local.json .claude/hooks .claude/plugins
     .claude/sessions .claude.json .mcp.json managed-settings.json managed-settings.d"
 );
-const AYE_PLACES: &[&str] = words!(".config/aye .local/share/aye .aye.toml bin/aye bin/aye-hook");
+const AYE_PLACES: &[&str] = words!(
+    ".config/aye .local/share/aye .aye.toml bin/aye bin/aye-hook bin/aye.exe bin/aye-hook.exe"
+);
 const AYE_FILES: &[&str] = words!("config.toml aye.db* *.sock spool.jsonl last-good*");
 const SYSTEM: &[&str] = words!("/etc/* /private/etc/* /boot/* /bin/* /sbin/* /lib/* /usr/bin/* /usr/sbin/* /usr/lib/* /system/*
     /sys/* /proc/* /dev/sd* /dev/hd* /dev/vd* /dev/xvd* /dev/nvme* /dev/mmcblk* /dev/disk* /dev/rdisk* /dev/mapper/*

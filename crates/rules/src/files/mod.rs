@@ -5,11 +5,13 @@
 mod disk;
 mod kinds;
 mod tracked;
+mod windows;
 
 use std::cell::Cell;
 use std::path::Path;
 
 pub(crate) use self::disk::normalize;
+pub(crate) use self::windows::{as_in_bash, is_rooted, respelled};
 use crate::Places;
 use crate::part::{Effect, Part};
 use crate::value::{UNKNOWN, Value};
@@ -83,9 +85,13 @@ impl<'p> Files<'p> {
     }
 
     pub fn absolute(&self, cwd: &Value, path: &Value) -> Value {
-        let text = with_slashes(&path.text);
-        if text.starts_with(['/', UNKNOWN]) || Path::new(&text).is_absolute() {
-            return path.with_text(text);
+        let text = respelled(&path.text);
+        if text.starts_with(UNKNOWN) || is_rooted(&text) {
+            return Value {
+                guessed: path.guessed || windows::lacks_drive(&text),
+                glob: path.glob,
+                text,
+            };
         }
         Value {
             text: format!("{}/{text}", cwd.text),
@@ -248,12 +254,5 @@ fn can_hold(path: &str, folder: &str) -> bool {
 }
 
 pub(crate) fn text_of(path: &Path) -> String {
-    with_slashes(&path.to_string_lossy())
-}
-
-fn with_slashes(path: &str) -> String {
-    match std::path::MAIN_SEPARATOR {
-        '/' => path.to_owned(),
-        separator => path.trim_start_matches(r"\\?\").replace(separator, "/"),
-    }
+    respelled(&path.to_string_lossy())
 }

@@ -2,7 +2,7 @@
 //!
 //! A rule that stops something matches whenever it may apply. One that allows matches only when it surely does.
 
-use crate::files::{Access, Files, Mode, below};
+use crate::files::{Access, Files, Mode, as_in_bash, below, is_rooted, respelled};
 use crate::part::{Command, Part};
 use crate::wildcard::{self, matches, matches_path};
 
@@ -199,8 +199,10 @@ fn anchored(pattern: &str, files: &Files) -> String {
     match pattern.strip_prefix("~/") {
         Some(rest) => format!("{}/{rest}", wildcard::escape(&files.resolve(&files.home))),
         // Claude Code's rules spell an absolute path with two slashes.
-        None if pattern.starts_with('/') => format!("/{}", pattern.trim_start_matches('/')),
-        None if std::path::Path::new(pattern).is_absolute() => pattern.to_owned(),
+        None if pattern.starts_with('/') => {
+            respelled(&format!("/{}", pattern.trim_start_matches('/')))
+        }
+        None if is_rooted(pattern) => respelled(pattern),
         None => {
             format!("{}/{}", wildcard::escape(&files.project), pattern.trim_start_matches("./"))
         }
@@ -214,6 +216,15 @@ pub fn surely_covers(pattern: &str, access: &Access, files: &Files) -> bool {
 
 /// The same, in any letter case, and for a pattern that is not absolute at any depth.
 pub fn may_cover(pattern: &str, path: &str, files: &Files) -> bool {
+    // On Windows a backslash stands between names, but before a bracket it may be an escape.
+    let with_slashes = pattern.replace(std::path::MAIN_SEPARATOR, "/");
+    may_cover_as_spelled(&with_slashes, path, files)
+        || (with_slashes != pattern
+            && pattern.contains('[')
+            && may_cover_as_spelled(pattern, path, files))
+}
+
+fn may_cover_as_spelled(pattern: &str, path: &str, files: &Files) -> bool {
     let pattern = wildcard::widen(&pattern.trim_end_matches('/').to_lowercase());
     let covers =
         |pattern: &str, path: &str| matches_path(&format!("{pattern}/**"), &path.to_lowercase());
@@ -226,7 +237,8 @@ pub fn may_cover(pattern: &str, path: &str, files: &Files) -> bool {
     let inside = files
         .in_project(path)
         .filter(|_| !pattern.starts_with("//") && !pattern.starts_with("../"));
-    covers(&format!("/{rest}"), path)
+    covers(&format!("/{rest}"), as_in_bash(path).as_deref().unwrap_or(path))
+        || (is_rooted(rest) && covers(rest, path))
         || (!pattern.starts_with("//") && covers(&format!("**/{rest}"), inside.unwrap_or(path)))
 }
 

@@ -28,13 +28,14 @@ impl Shell<'_, '_> {
         let Some((program, arguments)) = words.split_first() else { return Ok(Value::unknown()) };
         self.spend(words.iter().map(|word| word.text.len() + 8).sum())?;
         let part = self.begin()?;
-        let (folder, file) = program.text.rsplit_once('/').unwrap_or(("", &program.text));
+        let (folder, file) =
+            program.text.rsplit_once(std::path::is_separator).unwrap_or(("", &program.text));
         // On macOS and Windows, `RM` is `rm`.
         let lower = file.to_lowercase();
         let name = lower.strip_suffix(".exe").unwrap_or(&lower);
         self.describe(part, name, words);
 
-        let is_elsewhere = program.text.contains('/') && !listed(SYSTEM_FOLDERS, folder);
+        let is_elsewhere = file != program.text && !listed(SYSTEM_FOLDERS, folder);
         if is_elsewhere || program.has_gaps() {
             self.run_file(part, program);
         } else if name != file || !program.is_literal() {

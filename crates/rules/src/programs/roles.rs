@@ -198,7 +198,7 @@ impl Shell<'_, '_> {
     pub(super) fn touch_if_path(&mut self, part: usize, word: &Value, mode: Mode) {
         // `process.env` and `item.key` are code, and `credentials` alone is a word.
         let text = word.text.as_str();
-        let is_path = text.contains('/')
+        let is_path = text.contains(std::path::is_separator)
             || text.starts_with('.')
             || mode.changes()
             || listed("*.pem *.json id_*", text);
@@ -211,7 +211,7 @@ impl Shell<'_, '_> {
     }
 
     fn could_leave(&self, value: &Value) -> bool {
-        value.text.starts_with('/')
+        crate::files::is_rooted(&value.text)
             || value.text.contains("..")
             || self.files.is_secret(&value.text)
     }
