@@ -17,8 +17,9 @@ pub use files::{read_regular_file, write_atomically, write_atomically_if};
 pub use home::{Home, sibling_program, user_config, user_home};
 pub use network::tune_device_socket;
 pub use system::{
-    Accepted, Listener, ProcessGroup, SERVICE_MANAGER, Stream, connect, connection_belongs_to,
-    create_private_dir, has_desktop, hide_console, notification_command, private_file,
-    process_exists, process_exit, raise_file_limit, release_free_memory, release_start_up_code,
-    shell_command, spawn_detached, stop_requested, terminal_input_time, user_id, with_low_priority,
+    Accepted, Listener, ProcessGroup, SERVICE_MANAGER, Stream, command_of, connect,
+    connection_belongs_to, create_private_dir, has_desktop, hide_console, notification_command,
+    private_file, process_exists, process_exit, raise_file_limit, release_free_memory,
+    release_start_up_code, shell_command, spawn_detached, stop_requested, terminal_input_time,
+    user_id, with_low_priority,
 };

@@ -8,7 +8,6 @@ use std::time::Duration;
 use aye_hub::Hub;
 use aye_os::ProcessGroup;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
 
 pub type Variables = BTreeMap<String, String>;
 
@@ -63,8 +62,8 @@ impl<'a> Run<'a> {
         stderr: &mut Vec<u8>,
     ) -> std::io::Result<std::process::ExitStatus> {
         let (program, arguments) = self.words.split_first().ok_or(std::io::ErrorKind::NotFound)?;
-        let mut command = Command::new(program);
-        command.args(arguments).envs(self.variables);
+        let mut command = aye_os::command_of(program, arguments);
+        command.envs(self.variables);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = self.folder {
             command.current_dir(folder);

@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub use inspect::{connection_belongs_to, terminal_input_time};
 pub use process::{
-    ProcessGroup, hide_console, process_exists, process_exit, raise_file_limit,
+    ProcessGroup, command_of, hide_console, process_exists, process_exit, raise_file_limit,
     release_free_memory, release_start_up_code, shell_command, spawn_detached, stop_requested,
     with_low_priority,
 };

@@ -150,6 +150,13 @@ pub fn shell_command(line: &str) -> Vec<String> {
     ["/bin/sh", "-c", line].map(str::to_owned).into()
 }
 
+/// Unlike `Command::args`, this gets the words of [`shell_command`] to every system's shell intact.
+pub fn command_of(program: &str, arguments: &[String]) -> tokio::process::Command {
+    let mut command = tokio::process::Command::new(program);
+    command.args(arguments);
+    command
+}
+
 /// Ends a child and all that it started, when dropped.
 pub struct ProcessGroup(libc::pid_t);
 

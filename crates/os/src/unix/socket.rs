@@ -25,7 +25,7 @@ pub fn socket_folder(data: &Path) -> PathBuf {
     format!("/tmp/aye-{}-{:016x}", user_id(), bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix)).into()
 }
 
-/// A blocking client. After a timeout it is of no more use.
+/// A blocking client. A read that times out can be tried again.
 pub struct Stream(UnixStream);
 
 impl Stream {

@@ -1,6 +1,7 @@
 //! Windows.
 #![allow(unsafe_code)]
 
+mod process_group;
 mod socket;
 
 use std::fs::OpenOptions;
@@ -11,6 +12,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
+pub use process_group::{ProcessGroup, command_of, shell_command};
 pub use socket::{Accepted, Listener, Stream, connect, socket_folder};
 use windows_sys::Win32::Foundation::{
     CloseHandle, ERROR_ACCESS_DENIED, HANDLE_FLAG_INHERIT, STILL_ACTIVE, SetHandleInformation,
@@ -20,7 +22,8 @@ use windows_sys::Win32::System::Console::{
 };
 use windows_sys::Win32::System::Threading::{
     BELOW_NORMAL_PRIORITY_CLASS, CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP,
-    DETACHED_PROCESS, GetExitCodeProcess, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
+    CREATE_NO_WINDOW, DETACHED_PROCESS, GetExitCodeProcess, OpenProcess,
+    PROCESS_QUERY_LIMITED_INFORMATION,
 };
 
 /// What starts programs at login.
@@ -74,9 +77,10 @@ pub fn has_desktop() -> bool {
     std::env::var_os("SSH_CONNECTION").is_none()
 }
 
-/// The daemon has no console, so a child would get a window of its own.
+/// The daemon has no console, so a child would get a window of its own. It gets a hidden console,
+/// which its own children share.
 pub fn hide_console(command: &mut Command) {
-    command.creation_flags(DETACHED_PROCESS);
+    command.creation_flags(CREATE_NO_WINDOW);
 }
 
 /// Shows a desktop notification. The texts are variables, never part of the script.
@@ -123,19 +127,4 @@ pub fn connection_belongs_to(_pids: &[u32], _client: SocketAddr, _server: Socket
 /// [`process_exists`] already tells a process that has exited.
 pub fn process_exit(_pid: u32) -> Option<std::future::Pending<()>> {
     None
-}
-
-pub fn shell_command(line: &str) -> Vec<String> {
-    ["cmd", "/C", line].map(str::to_owned).into()
-}
-
-/// Only the child itself is ended, when it is dropped.
-pub struct ProcessGroup;
-
-impl ProcessGroup {
-    pub fn spawn(
-        command: &mut tokio::process::Command,
-    ) -> io::Result<(tokio::process::Child, ProcessGroup)> {
-        Ok((command.kill_on_drop(true).spawn()?, ProcessGroup))
-    }
 }

@@ -1,6 +1,7 @@
 //! The private sockets, as named pipes. Any user may create a pipe of any name, so each gets a
 //! random one, and the file at the socket's path holds it.
 
+use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
@@ -14,11 +15,14 @@ pub fn socket_folder(data: &Path) -> PathBuf {
     data.to_owned()
 }
 
-/// A blocking client. After a timeout it is of no more use.
+/// A blocking client. A read that times out can be tried again.
 pub struct Stream {
     pipe: Arc<local_socket::Stream>,
     write_timeout: Duration,
     read_timeout: Option<Duration>,
+    /// A read that has outlasted its timeout, and will get the next bytes.
+    reading: Option<Call<Vec<u8>>>,
+    unread: VecDeque<u8>,
 }
 
 impl Stream {
@@ -26,8 +30,14 @@ impl Stream {
     pub fn connect(path: &Path, timeout: Duration) -> io::Result<Stream> {
         let name = std::fs::read_to_string(path)?.to_ns_name::<GenericNamespaced>()?;
         let connect = move || local_socket::ConnectOptions::new().name(name).connect_sync();
-        let pipe = Arc::new(within(Some(timeout), connect)?);
-        Ok(Stream { pipe, write_timeout: timeout, read_timeout: None })
+        let pipe = Arc::new(Call::start(connect)?.result(Some(timeout))?);
+        Ok(Stream {
+            pipe,
+            write_timeout: timeout,
+            read_timeout: None,
+            reading: None,
+            unread: VecDeque::new(),
+        })
     }
 
     pub fn set_read_timeout(&mut self, timeout: Option<Duration>) -> io::Result<()> {
@@ -38,18 +48,24 @@ impl Stream {
 
 impl Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (pipe, mut bytes) = (self.pipe.clone(), vec![0; buffer.len()]);
-        let read = move || (&*pipe).read(&mut bytes).map(|count| (count, bytes));
-        let (count, bytes) = within(self.read_timeout, read)?;
-        buffer[..count].copy_from_slice(&bytes[..count]);
-        Ok(count)
+        if self.unread.is_empty() {
+            let (pipe, mut bytes) = (self.pipe.clone(), vec![0; buffer.len()]);
+            let read = move || (&*pipe).read(&mut bytes).map(|count| bytes[..count].to_vec());
+            let call = self.reading.take().map_or_else(|| Call::start(read), Ok)?;
+            let result = call.result(self.read_timeout);
+            if result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::TimedOut) {
+                self.reading = Some(call);
+            }
+            self.unread = result?.into();
+        }
+        self.unread.read(buffer)
     }
 }
 
 impl Write for Stream {
     fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
         let (pipe, bytes) = (self.pipe.clone(), buffer.to_vec());
-        within(Some(self.write_timeout), move || (&*pipe).write(&bytes))
+        Call::start(move || (&*pipe).write(&bytes))?.result(Some(self.write_timeout))
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -57,15 +73,20 @@ impl Write for Stream {
     }
 }
 
-/// Pipes have no timeouts, so the call runs on a thread that can be left behind.
-fn within<T: Send + 'static>(
-    timeout: Option<Duration>,
-    call: impl FnOnce() -> io::Result<T> + Send + 'static,
-) -> io::Result<T> {
-    let Some(timeout) = timeout else { return call() };
-    let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || sender.send(call()).is_ok())?;
-    receiver.recv_timeout(timeout).unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
+/// Pipes have no timeouts, so each call runs on a thread that can be left behind.
+struct Call<T>(mpsc::Receiver<io::Result<T>>);
+
+impl<T: Send + 'static> Call<T> {
+    fn start(call: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<Call<T>> {
+        let (sender, receiver) = mpsc::channel();
+        std::thread::Builder::new().spawn(move || sender.send(call()).is_ok())?;
+        Ok(Call(receiver))
+    }
+
+    fn result(&self, timeout: Option<Duration>) -> io::Result<T> {
+        let result = self.0.recv_timeout(timeout.unwrap_or(Duration::MAX));
+        result.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
+    }
 }
 
 pub type Accepted = local_socket::tokio::Stream;
