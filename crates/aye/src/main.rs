@@ -11,7 +11,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use aye_os::Home;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
     ask, away, buddy, check, daemon, demo, devices, doctor, install, log, pair, remote, rules, run,
@@ -117,6 +117,12 @@ enum Command {
     /// Stop the daemon; the next session starts it again
     #[command(after_help = "Example:\n  aye stop")]
     Stop,
+    /// Print the script that completes aye's commands in your shell
+    #[command(after_help = commands::completions::HELP)]
+    Completions(commands::completions::Options),
+    /// Write aye's man pages into a folder
+    #[command(after_help = "Example:\n  aye man ~/.local/share/man/man1")]
+    Man(commands::man::Options),
 }
 
 fn main() -> ExitCode {
@@ -160,6 +166,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Uninstall(options) => install::uninstall(home, &options),
         Command::Daemon(options) => daemon::run(home, &options),
         Command::Stop => daemon::stop(home),
+        Command::Completions(options) => commands::completions::run(Cli::command(), &options),
+        Command::Man(options) => commands::man::run(Cli::command(), &options),
     }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,5 +1,7 @@
 //! The real programs in a scratch home. Tests that need more than Rust are ignored by plain
 //! `cargo test`, and run by `scripts/test`.
+// Linux runs every test, so it alone can tell whether an import or a helper has no use.
+#![cfg_attr(not(target_os = "linux"), allow(unused_imports, dead_code))]
 
 mod api;
 mod bad_input;
@@ -12,6 +14,8 @@ mod doctor;
 mod hook;
 mod install;
 mod log;
+mod main_job;
+mod manuals;
 mod page;
 mod page_attention;
 mod push;
@@ -25,15 +29,19 @@ mod service;
 mod statusline;
 #[cfg(unix)]
 mod supervisor;
+mod system;
 mod tcp;
 mod usage;
 mod watch;
+#[cfg(windows)]
+mod windows_paths;
 
 use aye_testkit::Sandbox;
 use serde_json::Value;
 
+/// `AYE_UNDER_TEST` names an installed `aye` to test in place of the one that was just built.
 fn sandbox() -> Sandbox {
-    Sandbox::new(env!("CARGO_BIN_EXE_aye"))
+    Sandbox::new(std::env::var_os("AYE_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_aye").into()))
 }
 
 /// A capture from the real CLI, such as "hooks/Stop.plain".
