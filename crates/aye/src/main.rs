@@ -3,6 +3,7 @@
 mod commands;
 mod installs;
 mod leftovers;
+mod mcp;
 mod output;
 mod service;
 mod watch;
@@ -89,6 +90,9 @@ enum Command {
     /// Print one line for Claude Code's status line
     #[command(after_help = "Examples:\n  aye statusline --ascii\n  aye statusline --install")]
     Statusline(statusline::Options),
+    /// Serve Claude Code's tools for status, messages to you and the robot
+    #[command(after_help = mcp::HELP)]
+    Mcp,
     /// Say that you are leaving, so that subagents' prompts wait for a device at once
     #[command(after_help = "Example:\n  aye away")]
     Away,
@@ -160,6 +164,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Rules(options) => rules::run(home, options),
         Command::Usage(options) => usage::run(home, &options),
         Command::Statusline(options) => statusline::run(home, &options),
+        Command::Mcp => mcp::run(home),
         Command::Away => away::run(home, true),
         Command::Back => away::run(home, false),
         Command::Install(options) => install::install(home, &options),

@@ -9,6 +9,7 @@ mod load;
 mod measure;
 mod page;
 mod push;
+mod robot;
 mod rules;
 mod terminal;
 mod triage;
@@ -27,6 +28,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("triage", triage::run),
     #[cfg(target_os = "linux")]
     ("buddy", buddy::run),
+    ("robot", robot::run),
     ("idle", idle::run),
     ("load", load::run),
     ("usage", usage::run),

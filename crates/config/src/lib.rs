@@ -18,12 +18,19 @@ pub struct Config {
     pub autostart: bool,
     pub log: Log,
     pub push: Push,
+    pub robot: Robot,
     pub web: Web,
 }
 
 impl Default for Config {
     fn default() -> Config {
-        Config { autostart: true, log: Log::default(), push: Push::default(), web: Web::default() }
+        Config {
+            autostart: true,
+            log: Log::default(),
+            push: Push::default(),
+            robot: Robot::default(),
+            web: Web::default(),
+        }
     }
 }
 
@@ -57,6 +64,15 @@ impl Default for Web {
     fn default() -> Web {
         Web { port: 8788, lan_port: 8789, lan_address: None, public_url: None }
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Robot {
+    /// A shell command that reads words and prints mono Ogg Opus.
+    pub speech: Option<String>,
+    /// Whether the agent's tools may use the camera.
+    pub mcp_camera: bool,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -12,7 +12,7 @@ pub struct Alert {
     /// The same for as long as the incident lasts, across restarts, and never reused.
     pub id: AlertId,
     pub kind: AlertKind,
-    /// `None` for the digest, and for an entry that fits no session.
+    /// `None` for the digest, a message, and an entry that fits no session.
     pub session: Option<SessionId>,
     /// The name in the state file or from `aye run`, or else the project's.
     pub name: Visible,
@@ -72,6 +72,8 @@ pub enum AlertKind {
     /// Supervision was asked for, and no single session fits.
     Unbound,
     Digest,
+    /// The agent asked for the user to be told something.
+    Message,
 }
 
 /// The event that led to an alert.
@@ -124,6 +126,7 @@ impl AlertKind {
             AlertKind::Escalated => ("needs you", "decide how it goes on"),
             AlertKind::Unclear => ("stopped", "see whether it is done"),
             AlertKind::Unbound => ("not found", "start the session, or use `aye supervise`"),
+            AlertKind::Message => ("message", "read it"),
             AlertKind::Digest => ("digest", "go through them"),
         }
     }

@@ -58,6 +58,7 @@ pub enum DeviceKind {
     /// A browser on the LAN.
     Phone,
     Ble,
+    Robot,
     Serial,
     Tcp,
     Telegram,
@@ -71,6 +72,7 @@ impl DeviceKind {
         DeviceKind::Api,
         DeviceKind::Ble,
         DeviceKind::Phone,
+        DeviceKind::Robot,
         DeviceKind::Serial,
         DeviceKind::Tcp,
         DeviceKind::Ntfy,
@@ -88,6 +90,7 @@ impl DeviceKind {
             DeviceKind::Api => "api",
             DeviceKind::Phone => "phone",
             DeviceKind::Ble => "ble",
+            DeviceKind::Robot => "robot",
             DeviceKind::Serial => "serial",
             DeviceKind::Ntfy => "ntfy",
             DeviceKind::Tcp => "tcp",

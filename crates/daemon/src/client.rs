@@ -44,6 +44,9 @@ pub struct Subscription {
     latest: Snapshot,
 }
 
+/// A request whose second reply is still to come. Dropping it withdraws the request.
+pub struct Pending(BufReader<Stream>);
+
 impl Client {
     pub fn new(home: &Home) -> Client {
         Client { home: home.clone() }
@@ -81,6 +84,13 @@ impl Client {
         wait: Duration,
     ) -> Result<T, ClientError> {
         Ok(self.exchange(request, wait + PATIENCE)?.0)
+    }
+
+    pub fn begin<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+    ) -> Result<(T, Pending), ClientError> {
+        self.exchange(request, PATIENCE).map(|(reply, reader)| (reply, Pending(reader)))
     }
 
     /// Returns once the daemon is gone, and says whether there was one. A hung one is killed.
@@ -127,6 +137,14 @@ impl Client {
         let mut reader = BufReader::new(stream);
         let reply: Result<T, String> = wire::receive(&mut reader, MAX_REPLY)?;
         Ok((reply.map_err(ClientError::Refused)?, reader))
+    }
+}
+
+impl Pending {
+    /// The request itself waits up to `wait`.
+    pub fn finish<T: DeserializeOwned>(mut self, wait: Duration) -> Result<T, ClientError> {
+        self.0.get_mut().set_read_timeout(Some(wait + PATIENCE))?;
+        wire::receive::<Result<T, String>>(&mut self.0, MAX_REPLY)?.map_err(ClientError::Refused)
     }
 }
 

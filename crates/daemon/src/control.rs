@@ -55,6 +55,22 @@ pub enum Request {
         token: String,
         name: Option<String>,
     },
+    /// The reply is where robots can connect. A second follows when one has been tapped.
+    PairRobot {
+        variables: aye_robot::Variables,
+        name: Option<String>,
+    },
+    Robot {
+        which: Option<String>,
+        tool: aye_robot::Tool,
+    },
+    /// How the sessions are doing, for the agent.
+    Overview,
+    /// The agent has a message for the user.
+    Tell {
+        from: String,
+        text: String,
+    },
     Devices,
     Revoke(DeviceId),
     Supervisor(aye_supervisor::Request),

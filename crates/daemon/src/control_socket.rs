@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
-use crate::Daemon;
 use crate::control::{Glance, Request, Status, Update};
+use crate::{Daemon, tools};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const MAX_REQUEST: usize = 256 * 1024;
@@ -32,6 +32,9 @@ pub(crate) async fn serve(daemon: Arc<Daemon>, stream: Accepted, pid: Option<u32
     let stopping = matches!(request, Ok(Request::Stop));
     let result = match request {
         Ok(Request::Watch) => return watch(&daemon, lines).await,
+        Ok(Request::PairRobot { variables, name }) => {
+            pair_robot(&daemon, &mut lines, &variables, name).await.map_err(anyhow::Error::msg)
+        }
         Ok(request) => respond(&daemon, request).await,
         Err(error) => Err(error),
     };
@@ -50,6 +53,9 @@ fn permitted(daemon: &Daemon, request: Request, pid: Option<u32>) -> anyhow::Res
             | Request::Glance
             | Request::Away(_)
             | Request::Buddies
+            | Request::Robot { .. }
+            | Request::Overview
+            | Request::Tell { .. }
             | Request::Devices
             | Request::Revoke(_)
             | Request::Supervisor(aye_supervisor::Request::Overview)
@@ -65,7 +71,7 @@ async fn respond(daemon: &Daemon, request: Request) -> anyhow::Result<Value> {
     Ok(match request {
         Request::Status { version } => json!(status(daemon, &version)),
         Request::Glance => json!(Glance::at(&hub.snapshot())),
-        Request::Stop | Request::Watch => Value::Null,
+        Request::Stop | Request::Watch | Request::PairRobot { .. } => Value::Null,
         Request::Away(away) => {
             hub.handle(Event::SetAway(away));
             Value::Null
@@ -86,6 +92,9 @@ async fn respond(daemon: &Daemon, request: Request) -> anyhow::Result<Value> {
         Request::PairTelegram { server, token, name } => {
             json!(daemon.push.pair_telegram(&server, &token, name).await?)
         }
+        Request::Robot { which, tool } => daemon.robots.use_tool(which.as_deref(), tool).await?,
+        Request::Overview => tools::overview(&hub.snapshot()),
+        Request::Tell { from, text } => tools::tell(hub, from, text)?,
         Request::Devices => {
             let snapshot = hub.snapshot();
             json!((&snapshot.devices, &snapshot.connected))
@@ -125,6 +134,7 @@ fn status(daemon: &Daemon, callers_version: &str) -> Status {
             .cloned()
             .chain(daemon.supervisor.problems())
             .chain(daemon.buddies.problems())
+            .chain(daemon.robots.problems())
             .chain(daemon.usage.problem())
             .collect(),
     }
@@ -140,6 +150,21 @@ fn find_session(snapshot: &Snapshot, start: &str) -> anyhow::Result<SessionId> {
         [only] => Ok(only.clone()),
         [] => bail!("no session's id starts with {whole}; `aye watch` lists them"),
         _ => bail!("several sessions' ids start with {whole}; give more of it"),
+    }
+}
+
+/// A tap pairs a robot only while the caller waits for one.
+async fn pair_robot(
+    daemon: &Daemon,
+    lines: &mut Lines<Accepted>,
+    variables: &aye_robot::Variables,
+    name: Option<String>,
+) -> Result<Value, String> {
+    let mut invitation = daemon.robots.invite(variables, name)?;
+    let _ = send(lines, Ok(&invitation.addresses)).await;
+    tokio::select! {
+        pairing = invitation.accepted() => Ok(json!(pairing?)),
+        _ = lines.next(0) => Ok(Value::Null),
     }
 }
 

@@ -10,6 +10,7 @@ mod housekeeping;
 mod instance;
 mod observer;
 mod parked_hook;
+mod tools;
 mod usage;
 
 use std::sync::Arc;
@@ -22,20 +23,22 @@ use aye_devices::tcp::{Endpoint, Tcp};
 use aye_hub::Hub;
 use aye_os::{Accepted, Home, Listener};
 use aye_push::Push;
+use aye_robot::{Robots, Variables};
 use aye_store::Store;
 use aye_supervisor::Service;
 use aye_web::Web;
 use tokio::sync::Notify;
 
-pub use self::client::{Client, ClientError, Subscription};
+pub use self::client::{Client, ClientError, Pending, Subscription};
 pub use self::control::{Glance, Request, Status};
 use self::instance::Instance;
 use self::observer::Observer;
 use self::usage::Usage;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     pub tcp: Endpoint,
+    pub robot: Variables,
     /// Beats `web.port`.
     pub web_port: Option<u16>,
 }
@@ -52,6 +55,7 @@ struct Daemon {
     tcp: Tcp,
     web: Web,
     buddies: Buddies,
+    robots: Robots,
     push: Push,
     stop: Notify,
 }
@@ -93,7 +97,8 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
     let mut config = loaded.unwrap_or_default();
     config.web.port = options.web_port.unwrap_or(config.web.port);
     let push = Push::start(&hub, config.push.clone());
-    let web = Web::start(&hub, &home, config.web.clone());
+    let robots = Robots::start(&hub, config.robot.clone(), &options.robot);
+    let web = Web::start(&hub, &home, config.web.clone(), &robots);
     let buddies = Buddies::start(&hub);
     let daemon = Arc::new(Daemon {
         home,
@@ -107,6 +112,7 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
         tcp,
         web,
         buddies,
+        robots,
         push,
         stop: Notify::new(),
     });

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use aye_core::{Ended, Prompt, PromptId, PromptState, Snapshot};
+use aye_core::{Detail, Ended, Prompt, PromptId, PromptState, Snapshot};
 
 /// It shows the oldest prompt, and never swaps it for another while a finger may be on its way.
 #[derive(Default)]
@@ -50,4 +50,9 @@ impl Screen {
         }
         change
     }
+}
+
+/// A question has more than two answers, and nobody can read a plan on a small screen.
+pub fn fits_two_buttons(prompt: &Prompt) -> bool {
+    !matches!(prompt.card.detail, Detail::Questions(_) | Detail::Plan(_))
 }

@@ -84,6 +84,13 @@ impl Http {
         self.send("POST", path, &body)
     }
 
+    /// The data of server-sent events that have no names.
+    #[track_caller]
+    pub fn data(&self, path: &str) -> impl Iterator<Item = Value> + use<> {
+        let lines = self.events(path).0.map_while(Result::ok);
+        lines.filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok())
+    }
+
     #[track_caller]
     pub fn events(&self, path: &str) -> Events {
         let response = self.try_raw("GET", path, "").unwrap();

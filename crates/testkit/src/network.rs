@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::process::Command;
+use std::sync::mpsc;
 
 thread_local!(static ISOLATED: Cell<bool> = const { Cell::new(false) });
 
@@ -44,4 +45,26 @@ pub fn join_wifi(host: u8, router: &str) {
     ip(&format!("address add 192.168.1.{host}/24 broadcast + dev wlan0"));
     ip(&format!("neighbour add 192.168.1.1 lladdr {router} dev wlan0"));
     ip("route add default via 192.168.1.1");
+}
+
+/// Runs `work` on another machine of the network that [`join_wifi`] made, at `192.168.1.host` on
+/// its "air0".
+pub fn on_another_host<T: Send>(host: u8, work: impl FnOnce() -> T + Send) -> T {
+    let ((report, thread), (plugged, cable)) = (mpsc::channel(), mpsc::channel());
+    std::thread::scope(|scope| {
+        let other = scope.spawn(move || {
+            isolate_network();
+            // Kept open, since the cable would go with the network when this thread ends.
+            std::mem::forget(std::fs::File::open("/proc/thread-self/ns/net").unwrap());
+            report.send(std::fs::read_link("/proc/thread-self").unwrap()).unwrap();
+            cable.recv().unwrap();
+            ip(&format!("address add 192.168.1.{host}/24 broadcast + dev air0"));
+            ip("link set air0 up");
+            work()
+        });
+        let thread = thread.recv().unwrap();
+        ip(&format!("link set air0 netns {}", thread.file_name().unwrap().display()));
+        plugged.send(()).unwrap();
+        other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }

@@ -45,6 +45,8 @@ impl Sandbox {
             // Tests that want the defaults isolate their network, and remove these.
             ("CCBB_TCP_HOST", "127.0.0.1".into()),
             ("CCBB_TCP_PORT", "0".into()),
+            ("STACKCHAN_LOCAL_HOST", "127.0.0.1".into()),
+            ("STACKCHAN_LOCAL_PORT", "0".into()),
             ("AYE_WEB_PORT", "0".into()),
         ]);
         if cfg!(windows) {

@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::http::uri::{Authority, Uri};
@@ -18,6 +18,7 @@ use aye_hub::AGENT_REFUSAL;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use serde::de::DeserializeOwned;
 
+use crate::robot::confirm;
 use crate::server::Peer;
 use crate::{Error, Web};
 
@@ -68,14 +69,21 @@ pub(crate) struct Person(pub Arc<Device>);
 /// A person's browser. A script's token cannot pair or revoke others.
 pub(crate) struct Owner;
 
+/// A paired device, or a program on this machine that has no token. Never a web page without one.
+pub(crate) struct Program;
+
 /// A JSON body. It needs no content type, since no credential is ever sent implicitly.
 pub(crate) struct Sent<T>(pub T);
 
 pub(crate) async fn guard(State(web): State<Web>, mut request: Request, next: Next) -> Response {
+    let is_confirm = request.uri().path() == confirm::PATH;
     let mut response = match admit(&web, &mut request) {
         Ok(()) => next.run(request).await,
         Err(refusal) => refusal.into_response(),
     };
+    if is_confirm {
+        response = confirm::failing_closed(response);
+    }
     for (name, value) in SECURITY_HEADERS {
         response
             .headers_mut()
@@ -187,17 +195,37 @@ impl FromRequestParts<Web> for Owner {
     }
 }
 
+impl FromRequestParts<Web> for Program {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, web: &Web) -> Result<Program, Error> {
+        // A browser sends one of the first two, and a proxy, whose clients are anywhere, the others.
+        const RELAYED: [&str; 5] =
+            ["origin", "sec-fetch-site", "forwarded", "x-forwarded-for", "x-real-ip"];
+        let peer = Peer::of(&parts.extensions);
+        let host = text(&parts.headers, header::HOST).and_then(|host| host.parse().ok());
+        let is_local = peer.server.ip().is_loopback()
+            && host.is_some_and(|host| is_own_name(&host, &peer, None))
+            && !RELAYED.iter().any(|name| parts.headers.contains_key(*name));
+        if is_local && web.0.robots.preferences().open_routes {
+            return Ok(Program);
+        }
+        Paired::from_request_parts(parts, web).await.map(|_| Program)
+    }
+}
+
+pub(crate) async fn body(request: Request<Body>) -> Result<Bytes, Error> {
+    let body = axum::body::to_bytes(request.into_body(), MAX_BODY);
+    let body = tokio::time::timeout(BODY_WITHIN, body).await;
+    body.map_err(|_| Error::Invalid("the body did not arrive in time".to_owned()))?
+        .map_err(|_| Error::TooLarge(MAX_BODY))
+}
+
 impl<T: DeserializeOwned> FromRequest<Web> for Sent<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request<Body>, _: &Web) -> Result<Sent<T>, Error> {
-        let body =
-            tokio::time::timeout(BODY_WITHIN, axum::body::to_bytes(request.into_body(), MAX_BODY))
-                .await;
-        let body =
-            body.map_err(|_| Error::Invalid("the body did not arrive in time".to_owned()))?;
-        let body = body.map_err(|_| Error::TooLarge(MAX_BODY))?;
-        serde_json::from_slice(&body)
+        serde_json::from_slice(&body(request).await?)
             .map(Sent)
             .map_err(|error| Error::Invalid(format!("the body is not as expected: {error}")))
     }

@@ -11,6 +11,7 @@ mod error;
 mod invitations;
 mod page;
 mod ports;
+mod robot;
 mod server;
 mod stream;
 
@@ -21,6 +22,7 @@ use axum::Router;
 use aye_core::{DeviceId, DeviceKind};
 use aye_hub::{Hub, NewDevice};
 use aye_os::Home;
+use aye_robot::Robots;
 use serde::{Deserialize, Serialize};
 
 use self::access::Limits;
@@ -39,6 +41,7 @@ struct Shared {
     invitations: Invitations,
     limits: Limits,
     ports: Ports,
+    robots: Robots,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -52,7 +55,7 @@ pub struct ApiPairing {
 }
 
 impl Web {
-    pub fn start(hub: &Hub, home: &Home, config: aye_config::Web) -> Web {
+    pub fn start(hub: &Hub, home: &Home, config: aye_config::Web, robots: &Robots) -> Web {
         let web = Web(Arc::new(Shared {
             hub: hub.clone(),
             home: home.clone(),
@@ -60,6 +63,7 @@ impl Web {
             config,
             invitations: Invitations::default(),
             limits: Limits::default(),
+            robots: robots.clone(),
         }));
         web.follow_network();
         web
@@ -85,6 +89,7 @@ impl Web {
     fn router(&self) -> Router {
         let routes = api::routes()
             .merge(page::routes())
+            .merge(robot::routes())
             .fallback(async || Error::NotFound("there is no such address"));
         routes
             .layer(axum::middleware::map_response(error::as_json))

@@ -24,6 +24,8 @@ pub(crate) struct Ports {
 #[derive(Default)]
 struct Open {
     loopback: Listeners,
+    /// Where `STACKCHAN_PREVIEW_PORT` has put StackChan Local's scripts.
+    robot_scripts: Listeners,
     lan: Listeners,
     /// Loaded only once the LAN is wanted.
     certificate: Option<Certificate>,
@@ -50,9 +52,10 @@ impl Web {
         let (follower, listener) = (self.clone(), self.clone());
         self.0.hub.on_revoke(move |_| listener.refresh());
         self.refresh();
+        let mut preferences = self.0.robots.preference_changes();
         tokio::spawn(async move {
             loop {
-                tokio::time::sleep(lan::CHECK_INTERVAL).await;
+                let _ = tokio::time::timeout(lan::CHECK_INTERVAL, preferences.changed()).await;
                 follower.refresh();
             }
         });
@@ -87,6 +90,7 @@ impl Web {
 
     fn refresh(&self) {
         self.listen_on_loopback();
+        self.listen_for_robot_scripts();
         let wanted = self.0.invitations.any_for_lan() || !self.lan_devices().is_empty();
         if wanted || self.0.ports.lock().certificate.is_some() {
             self.listen_on_lan(wanted);
@@ -99,6 +103,18 @@ impl Web {
         let transport = self.0.ports.lock().loopback.update(&[address], serve);
         self.0.hub.set_transport("page", transport.clone());
         transport
+    }
+
+    fn listen_for_robot_scripts(&self) {
+        const NAME: &str = "robot scripts";
+        let port = self.0.robots.preferences().http_port.filter(|it| *it != self.0.ports.loopback);
+        let address = port.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
+        let serve = |listener| server::accept(listener, self.router(), None);
+        let transport = self.0.ports.lock().robot_scripts.update(address.as_slice(), serve);
+        match port {
+            Some(_) => self.0.hub.set_transport(NAME, transport),
+            None => self.0.hub.remove_transport(NAME),
+        }
     }
 
     fn listen_on_lan(&self, wanted: bool) -> Transport {

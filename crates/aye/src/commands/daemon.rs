@@ -69,10 +69,9 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
             Err(error) => tracing::warn!("{error:#}; running without it"),
         }
     }
-    let result = aye_daemon::run(
-        home.clone(),
-        aye_daemon::Options { tcp: options.tcp.endpoint()?, web_port: options.web_port },
-    );
+    let robot = aye_robot::Variables::read("").map_err(anyhow::Error::msg)?;
+    let (tcp, web_port) = (options.tcp.endpoint()?, options.web_port);
+    let result = aye_daemon::run(home.clone(), aye_daemon::Options { tcp, robot, web_port });
     if let (Err(error), true) = (&result, is_unseen) {
         tracing::error!("{error:#}");
     }

@@ -14,6 +14,7 @@ pub mod log;
 pub mod man;
 pub mod pair;
 pub mod pair_push;
+mod pair_robot;
 pub mod pair_web;
 pub mod remote;
 pub mod rules;

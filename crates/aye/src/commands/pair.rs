@@ -1,12 +1,10 @@
-use std::net::ToSocketAddrs;
-
-use anyhow::Context;
+use anyhow::anyhow;
 use aye_daemon::{Client, Request};
 use aye_devices::tcp::{Endpoint, Pairing};
 use aye_os::Home;
 use serde_json::json;
 
-use super::{buddy, pair_push, pair_web};
+use super::{buddy, pair_push, pair_robot, pair_web};
 use crate::output::{self, BOLD, Format, WARNING, say};
 
 #[derive(clap::Subcommand)]
@@ -39,6 +37,9 @@ pub enum Kind {
     /// A desk buddy, over USB
     #[command(after_help = "Examples:\n  aye pair serial\n  aye pair serial /dev/ttyUSB0")]
     Serial(buddy::pair::Serial),
+    /// A StackChan robot on this network: tap its screen
+    #[command(after_help = pair_robot::HELP)]
+    Robot(pair_robot::Options),
 }
 
 #[derive(clap::Args)]
@@ -67,13 +68,7 @@ pub struct TcpEndpoint {
 
 impl TcpEndpoint {
     pub fn endpoint(&self) -> anyhow::Result<Endpoint> {
-        let resolve = |host: &str| {
-            let addresses = (host, 0).to_socket_addrs().ok().into_iter().flatten();
-            let address = addresses.min_by_key(|address| address.is_ipv6());
-            address
-                .map(|it| it.ip())
-                .with_context(|| format!("CCBB_TCP_HOST: {host} is not an address"))
-        };
+        let resolve = |host| Endpoint::resolve(host).map_err(|why| anyhow!("CCBB_TCP_HOST: {why}"));
         let host = self.host.as_deref().filter(|host| !host.is_empty());
         Ok(Endpoint { host: host.map(resolve).transpose()?, port: self.port })
     }
@@ -86,6 +81,7 @@ pub fn run(home: &Home, kind: Kind) -> anyhow::Result<()> {
         Kind::Telegram(options) => pair_push::telegram(home, options),
         Kind::Web(options) => pair_web::web(home, options),
         Kind::Api(options) => pair_web::api(home, options),
+        Kind::Robot(options) => pair_robot::run(home, options),
         Kind::Tcp(options) => tcp(home, options),
         Kind::Ble(options) => buddy::pair::ble(home, options),
         Kind::Serial(options) => buddy::pair::serial(home, options),

@@ -22,6 +22,7 @@ mod push;
 mod real_cli;
 #[cfg(target_os = "linux")]
 mod remote;
+mod robot;
 mod rules;
 mod rules_real_cli;
 #[cfg(unix)]

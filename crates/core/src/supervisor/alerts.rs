@@ -13,6 +13,8 @@ use crate::{Alert, AlertId, AlertKind, Delivery, SessionId, Time};
 
 /// An alert that nothing has cleared by now is no longer news.
 const LIFETIME: Duration = Duration::from_hours(24);
+const KEPT_MESSAGES: usize = 20;
+const MAX_SENDER: usize = 60;
 const DIGEST_LINES: usize = 20;
 const DIGEST_LINE: usize = 160;
 
@@ -66,6 +68,16 @@ impl Alerts {
         id
     }
 
+    /// Only the latest messages are kept.
+    pub fn tell(&mut self, from: &str, text: &str, now: Time) {
+        let messages = self.current().filter(|alert| alert.kind == AlertKind::Message);
+        let messages: Vec<AlertId> = messages.map(|alert| alert.id.clone()).collect();
+        let old = &messages[..messages.len().saturating_sub(KEPT_MESSAGES - 1)];
+        self.clear(|alert| old.contains(&alert.id));
+        let from = wording::masked_line(from, MAX_SENDER);
+        self.raise(Alert::new(AlertKind::Message, &from, &wording::masked(text), now));
+    }
+
     pub fn clear(&mut self, recovered: impl Fn(&Alert) -> bool) {
         let before = self.incidents.len();
         self.incidents.retain(|incident| !recovered(&incident.alert));
@@ -79,9 +91,9 @@ impl Alerts {
 
     /// Drops the alerts that no recovery will clear.
     pub fn expire(&mut self, records: &BTreeMap<SessionId, Record>, now: Time) {
-        use AlertKind::{Dead, Digest, Finished};
+        use AlertKind::{Dead, Digest, Finished, Message};
         self.clear(|alert| {
-            let is_news = matches!(alert.kind, Finished | Dead | Digest);
+            let is_news = matches!(alert.kind, Finished | Dead | Digest | Message);
             let stale = now.since(alert.raised) > LIFETIME;
             match alert.session.as_ref().map(|session| records.get(session)) {
                 // It was only watched, and ended while the daemon was down.

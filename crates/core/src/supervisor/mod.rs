@@ -78,6 +78,7 @@ impl Supervisor {
             Input::Expect(wanted) => self.expect(*wanted, broker, now),
             Input::Notified { alert, result } => self.alerts.notified(&alert, result, now),
             Input::Dismiss(alert) => self.dismiss(&alert),
+            Input::Tell { from, text } => self.alerts.tell(&from, &text, now),
             Input::Session(session, news) => {
                 let arrived = self.follow(&session, broker, now);
                 self.with_case(&session, broker, now, |case| case.take(news));

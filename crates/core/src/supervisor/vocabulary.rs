@@ -59,6 +59,11 @@ pub enum Input {
         result: Result<(), String>,
     },
     Dismiss(AlertId),
+    /// The agent wants the user told something.
+    Tell {
+        from: String,
+        text: String,
+    },
     Tick,
 }
 

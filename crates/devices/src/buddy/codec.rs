@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::font;
+use crate::ascii;
 
 /// Bytes, without the newline. The firmware drops a longer line, and keeps its previous prompt.
 pub const MAX_LINE: usize = 1023;
@@ -79,11 +79,11 @@ pub enum Button {
 
 impl Command {
     pub fn owner(name: &str) -> Result<Command, String> {
-        Ok(Command::Owner { name: font::name(name, MAX_OWNER)? })
+        Ok(Command::Owner { name: ascii::name(name, MAX_OWNER)? })
     }
 
     pub fn name(name: &str) -> Result<Command, String> {
-        Ok(Command::Name { name: font::name(name, MAX_NAME)? })
+        Ok(Command::Name { name: ascii::name(name, MAX_NAME)? })
     }
 
     pub fn encode(&self) -> String {

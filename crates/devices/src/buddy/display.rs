@@ -7,10 +7,10 @@ use aye_core::{Activity, ActivityKind, Detail, Prompt, PromptState, Snapshot};
 use serde::Serialize;
 
 use super::codec::MAX_LINE;
-use super::font::readable;
 use super::showing::{Face, Showing};
+use crate::ascii::readable;
 use crate::heartbeat::{self, ENTRIES};
-use crate::screen::Screen;
+use crate::screen::{Screen, fits_two_buttons};
 
 /// The device says "disconnected" after 30 s of silence.
 pub const REPEAT_EVERY: Duration = Duration::from_secs(10);
@@ -170,11 +170,6 @@ impl Display {
         let newest = &entries[entries.len().saturating_sub(ENTRIES)..];
         newest.iter().map(|entry| readable(entry, MAX_ENTRY)).collect()
     }
-}
-
-/// A question has more than two answers, and nobody can read a plan here.
-fn fits_two_buttons(prompt: &Prompt) -> bool {
-    !matches!(prompt.card.detail, Detail::Questions(_) | Detail::Plan(_))
 }
 
 fn place(prompt: &Prompt) -> &'static str {

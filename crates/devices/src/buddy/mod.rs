@@ -4,7 +4,6 @@
 mod codec;
 mod connection;
 mod display;
-mod font;
 mod keeper;
 pub mod link;
 pub mod pack;

@@ -2,7 +2,7 @@
 
 use aye_core::{Card, MAX_RISKS, Risk};
 
-use super::font::{CUT, exact};
+use crate::ascii::{CUT, exact, pages};
 
 /// Two rows of 21.
 pub const PAGE: usize = 42;
@@ -43,11 +43,12 @@ impl Pages {
             let more = call.is_some() || index + 1 < parts.len();
             let explained = format!("{part} [{}]", exact(&risk.reason));
             let fits = explained.len() + usize::from(more) * CUT.len() <= PAGE;
-            split(if fits && !risk.part.is_empty() { &explained } else { part }, more, &mut texts);
+            let text = if fits && !risk.part.is_empty() { &explained } else { part };
+            texts.extend(pages(text, PAGE, more).take(MAX_PAGES + 1));
         }
         let mut required = texts.len().max(1);
         if let Some(call) = call {
-            split(&call, false, &mut texts);
+            texts.extend(pages(&call, PAGE, false).take(MAX_PAGES + 1));
         }
         // The parts stand for the call only if each is there, and whole.
         let is_cut = |part: &str| part.ends_with(CUT) && !card.summary.contains(part);
@@ -62,20 +63,4 @@ impl Pages {
         }
         Pages { texts, required: Some(required).filter(|required| *required <= MAX_PAGES) }
     }
-}
-
-/// Adds pages for `text`, which is ASCII. A page ends with a mark unless it is the very last, and
-/// starts with one if it continues the page before.
-fn split(text: &str, more: bool, pages: &mut Vec<String>) {
-    let (mut rest, mut lead) = (text, "");
-    let end = if more { CUT } else { "" };
-    while lead.len() + rest.len() + end.len() > PAGE {
-        if pages.len() > MAX_PAGES {
-            return;
-        }
-        let (page, after) = rest.split_at(PAGE - lead.len() - CUT.len());
-        pages.push(format!("{lead}{page}{CUT}"));
-        (rest, lead) = (after, CUT);
-    }
-    pages.push(format!("{lead}{rest}{end}"));
 }

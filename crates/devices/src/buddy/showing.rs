@@ -7,8 +7,8 @@ use aye_core::{Answer, Prompt, cut_line};
 use serde::Serialize;
 
 use super::codec::Button;
-use super::font;
 use super::pages::Pages;
+use crate::ascii;
 
 /// A is also the menu key, and fires on release for whichever prompt is up by then. A press that
 /// comes sooner than this was meant for something else.
@@ -86,10 +86,10 @@ impl Showing {
         let reserved = host.map_or(state.len(), |_| SHORTEST_NAME);
         let room = MAX_TITLE - alarm.len() - place.len() - reserved;
         let mut title =
-            format!("{alarm}{}{place}{state}", cut_line(&font::exact(&card.tool), room));
+            format!("{alarm}{}{place}{state}", cut_line(&ascii::exact(&card.tool), room));
         let fits = name_project && state.is_empty() && title.len() + SHORTEST_NAME <= MAX_TITLE;
         if let Some(name) = host.or(fits.then_some(&self.prompt.project)) {
-            title = font::readable(&format!("{title} @{name}"), MAX_TITLE);
+            title = ascii::readable(&format!("{title} @{name}"), MAX_TITLE);
         }
         Face {
             id: self.id.clone(),

@@ -56,7 +56,6 @@ enum Parting {
 }
 
 pub(super) async fn serve(server: Arc<Server>, stream: TcpStream, peer: SocketAddr) {
-    aye_os::tune_device_socket(&stream);
     let mut connection = Connection {
         server,
         lines: Lines::new(stream),

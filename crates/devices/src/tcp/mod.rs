@@ -6,40 +6,24 @@ mod command_dialect;
 mod connection;
 mod dialect;
 mod discovery;
-mod lobby;
 mod typed_dialect;
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex};
 
 use aye_core::{Device, DeviceKind, SessionId};
 use aye_hub::{Hub, NewDevice, Setting};
 use serde::{Deserialize, Serialize};
-use tokio::net::TcpListener;
 
 use self::codes::Codes;
 use self::discovery::Discovery;
-use self::lobby::Lobby;
-use crate::lan::{self, Lan, Network};
-use crate::listeners::{ACCEPT_PAUSE, Listeners, free_port};
+use crate::lan::{self, Lan};
+use crate::listeners::Listeners;
+use crate::lobby::Lobby;
+pub use crate::port::Endpoint;
+use crate::port::Port;
 
 const DEFAULT_PORT: u16 = 9876;
-const SAVED: Setting<Saved> = Setting::new("tcp");
-
-/// `CCBB_TCP_HOST` and `CCBB_TCP_PORT`.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Endpoint {
-    pub host: Option<IpAddr>,
-    pub port: Option<u16>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Saved {
-    host: Option<IpAddr>,
-    port: u16,
-    /// Where the user has paired a device. The port opens on no other network.
-    networks: Vec<Network>,
-}
+const SAVED: Setting<Port> = Setting::new("tcp");
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Pairing {
@@ -81,7 +65,7 @@ impl Tcp {
         }));
         if tcp.is_on() {
             if let Some(saved) = hub.setting(&SAVED) {
-                hub.save_setting(&SAVED, &saved.moved_to(overrides));
+                hub.save_setting(&SAVED, &saved.moved_to(overrides, DEFAULT_PORT));
             }
             tcp.refresh();
         }
@@ -100,9 +84,9 @@ impl Tcp {
     pub async fn pair(&self, device: NewDevice, endpoint: Endpoint) -> Result<Pairing, Error> {
         let hub = &self.0.hub;
         let earlier = hub.setting(&SAVED);
-        let fresh = Saved { host: None, port: DEFAULT_PORT, networks: Vec::new() };
-        let mut saved =
-            earlier.clone().unwrap_or(fresh).moved_to(self.0.overrides).moved_to(endpoint);
+        let mut saved = (earlier.clone().unwrap_or(Port::new(DEFAULT_PORT)))
+            .moved_to(self.0.overrides, DEFAULT_PORT)
+            .moved_to(endpoint, DEFAULT_PORT);
         if !self.is_on() {
             saved.networks.clear();
         }
@@ -110,7 +94,7 @@ impl Tcp {
         saved.trust_current_network(&lans);
         let transport = self.listen(&saved, &lans);
         if let Some(problem) = transport.problem {
-            self.listen(&earlier.unwrap_or(Saved { networks: Vec::new(), ..saved }), &lans);
+            self.listen(&earlier.unwrap_or(Port { networks: Vec::new(), ..saved }), &lans);
             return Err(Error::Port(problem));
         }
         hub.save_setting(&SAVED, &saved);
@@ -145,7 +129,7 @@ impl Tcp {
     fn refresh(&self) {
         let listening = self.0.hub.transports().contains_key("tcp");
         match self.0.hub.setting(&SAVED) {
-            Some(saved) if self.is_on() && !saved.host.is_some_and(|host| host.is_loopback()) => {
+            Some(saved) if self.is_on() && !saved.is_loopback_only() => {
                 self.listen(&saved, &lan::all());
             }
             Some(saved) if self.is_on() || listening => drop(self.listen(&saved, &[])),
@@ -153,62 +137,15 @@ impl Tcp {
         }
     }
 
-    fn listen(&self, saved: &Saved, lans: &[Lan]) -> aye_hub::Transport {
-        let trusted = lans.iter().filter(|lan| saved.networks.contains(&lan.network));
-        let wanted = |lan: &&Lan| saved.host.is_none_or(|host| host == lan.address);
-        let trusted: Vec<Lan> = trusted.filter(wanted).cloned().collect();
-        let loopback = saved.host.or(Some(Ipv4Addr::LOCALHOST.into())).filter(IpAddr::is_loopback);
+    fn listen(&self, saved: &Port, lans: &[Lan]) -> aye_hub::Transport {
+        let (loopback, trusted) = (saved.loopback(), saved.trusted(lans));
         let hosts = loopback.into_iter().chain(trusted.iter().map(|lan| lan.address.into()));
-        let addresses: Vec<SocketAddr> = hosts.map(|host| (host, saved.port).into()).collect();
-
+        let server = self.0.clone();
+        let serve = move |stream, peer| connection::serve(server.clone(), stream, peer);
         let mut sockets = aye_core::lock(&self.0.sockets);
-        let mut transport =
-            sockets.0.update(&addresses, |listener| accept(self.0.clone(), listener));
-        if let (Some(host), true) = (saved.host, addresses.is_empty()) {
-            transport.problem = Some(format!(
-                "{host} is not this machine's IPv4 address on a network where a device was paired"
-            ));
-        }
+        let transport = saved.listen(&mut sockets.0, hosts, serve);
         sockets.1.update(loopback, trusted, saved.port);
         self.0.hub.set_transport("tcp", transport.clone());
         transport
-    }
-}
-
-impl Saved {
-    fn moved_to(mut self, endpoint: Endpoint) -> Saved {
-        if let Some(host) = endpoint.host {
-            // "Every address" means the networks where a device was paired, as the default does.
-            self.host = Some(host).filter(|host| !host.is_unspecified());
-        }
-        self.port = match endpoint.port {
-            Some(0) if self.port == DEFAULT_PORT => free_port().unwrap_or(DEFAULT_PORT),
-            Some(0) | None => self.port,
-            Some(port) => port,
-        };
-        self
-    }
-
-    fn trust_current_network(&mut self, lans: &[Lan]) {
-        let current: Vec<&Lan> = match self.host {
-            Some(host) => lans.iter().filter(|lan| host == lan.address).collect(),
-            None => lan::nearest(lans).collect(),
-        };
-        for lan in current {
-            if !self.networks.contains(&lan.network) {
-                self.networks.push(lan.network.clone());
-            }
-        }
-    }
-}
-
-async fn accept(server: Arc<Server>, listener: TcpListener) {
-    loop {
-        match listener.accept().await {
-            Ok((stream, peer)) => {
-                drop(tokio::spawn(connection::serve(server.clone(), stream, peer)))
-            }
-            Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
-        }
     }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use aye_core::{HookReply, ScriptPrompt};
-use aye_hub::Waiter;
+use aye_core::{Answer, Ask, HookReply, Origin, PromptId, ScriptPrompt};
+use aye_hub::{Hub, Waiter};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -33,15 +33,10 @@ pub(super) async fn ask(
     Paired(device): Paired,
     Sent(mut request): Sent<Request>,
 ) -> Result<(StatusCode, Json<Value>), Error> {
-    const FULL: Error = Error::TooMany("too many prompts are open");
     let hub = &web.0.hub;
-    if hub.snapshot().prompts.len() >= MAX_QUEUE {
-        return Err(FULL);
-    }
     request.prompt.from.get_or_insert_with(|| device.name.to_string());
     let (origin, ask) = request.prompt.to_ask(&aye_hub::random_hex(6)).map_err(Error::Invalid)?;
-    let mut waiter = hub.ask(origin, Box::new(ask));
-    let HookReply::Waiting(id) = waiter.reply().await else { return Err(FULL) };
+    let (waiter, id) = raise(hub, origin, ask).await?;
     let timeout =
         request.timeout.map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.into()));
     let status = if request.wait == Some(false) {
@@ -54,8 +49,24 @@ pub(super) async fn ask(
     Ok((status, described(&hub.snapshot(), &id)?))
 }
 
-async fn await_answer(mut waiter: Waiter, timeout: Duration) {
-    if let Ok(HookReply::Answer(_)) = tokio::time::timeout(timeout, waiter.reply()).await {
-        waiter.delivered();
+pub(crate) async fn raise(
+    hub: &Hub,
+    origin: Origin,
+    ask: Ask,
+) -> Result<(Waiter, PromptId), Error> {
+    const FULL: Error = Error::TooMany("too many prompts are open");
+    if hub.snapshot().prompts.len() >= MAX_QUEUE {
+        return Err(FULL);
     }
+    let mut waiter = hub.ask(origin, Box::new(ask));
+    let HookReply::Waiting(id) = waiter.reply().await else { return Err(FULL) };
+    Ok((waiter, id))
+}
+
+pub(crate) async fn await_answer(mut waiter: Waiter, timeout: Duration) -> Option<Answer> {
+    let Ok(HookReply::Answer(answer)) = tokio::time::timeout(timeout, waiter.reply()).await else {
+        return None;
+    };
+    waiter.delivered();
+    Some(answer)
 }

@@ -1,6 +1,6 @@
 //! The HTTP API. The page answers through it too.
 
-mod asking;
+pub(crate) mod asking;
 mod devices;
 mod events;
 pub(crate) mod history;

@@ -12,6 +12,7 @@ pub const DEVICES: &str =
 pub const HISTORY: &str = "M12 3a9 9 0 1 0 .01 0M12 7.5V12l3 2";
 pub const NEUTRAL: &str = "M7 12h10";
 pub const QUEUE: &str = "M3 13l3-8h12l3 8v6H3zh5l1.5 3h5l1.5-3h5";
+pub const ROBOT: &str = "M6 5h12a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2H6a2 2 0 0 1-2-2V7a2 2 0 0 1 2-2M9 9.5v1M15 9.5v1M10.5 13.5h3M12 17v3M8 20h8";
 pub const TERMINAL: &str = "M5 7l5 5-5 5M13 17h6";
 pub const WARNING: &str = "M12 4l9 16H3zM12 10v4M12 17v.01";
 

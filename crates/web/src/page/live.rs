@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::language::Language;
-use super::{card, devices, history, sessions, supervision};
+use super::{card, devices, history, robot, sessions, supervision};
 use crate::Web;
 use crate::access::Paired;
 use crate::stream::{self, event};
@@ -82,7 +82,7 @@ pub(super) async fn follow(
     let own: DeviceId = device.id.clone();
     let shown = CARDS * usize::from(wanted.pages.unwrap_or(1));
     let (mut queue, mut recent, mut running, mut paired) = Default::default();
-    let mut alerts = List::default();
+    let (mut alerts, mut robots) = (List::default(), List::default());
     let (server, viewer) = (web.clone(), device.clone());
     let mut counted = None;
     stream::follow(&web, device, move |snapshot: &Arc<Snapshot>| {
@@ -109,6 +109,9 @@ pub(super) async fn follow(
         let raised = snapshot.alerts.iter().rev().map(|it| (it.id.to_string(), Same(it.clone())));
         let mut by_age: Vec<_> = snapshot.devices.iter().collect();
         by_age.sort_by_key(|device| device.paired);
+        let of_robots = by_age.iter().filter(|it| it.kind == DeviceKind::Robot);
+        let of_robots = of_robots.map(|it| (it.id.to_string(), Same(Arc::clone(it))));
+        let of_robots = robots.update(of_robots, |it| robot::choice(&it.0));
         let by_age = by_age.into_iter().map(|it| {
             let grantable = server.is_at_desk(&viewer)
                 && matches!(it.kind, DeviceKind::Api | DeviceKind::Phone);
@@ -134,6 +137,7 @@ pub(super) async fn follow(
                     sessions::row(&it.0, supervised.as_ref().map(|it| &*it.0), &moments, language)
                 }),
             ),
+            ("robots", of_robots),
             ("alerts", alerts.update(raised, |it| supervision::alert(&it.0, language))),
             (
                 "devices",

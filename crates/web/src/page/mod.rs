@@ -9,6 +9,8 @@ mod icons;
 mod language;
 mod live;
 mod markdown;
+mod readings;
+mod robot;
 mod sessions;
 mod shell;
 mod supervision;
@@ -37,11 +39,13 @@ const ASSETS: &[(&str, &str, &str)] = &[
     asset!("link.js", SCRIPT),
     asset!("lists.js", SCRIPT),
     asset!("queue.js", SCRIPT),
+    asset!("robot.js", SCRIPT),
     asset!("views.js", SCRIPT),
     asset!("base.css", STYLE),
     asset!("card.css", STYLE),
     asset!("usage.css", STYLE),
     asset!("views.css", STYLE),
+    asset!("robot.css", STYLE),
     asset!("icon.svg", "image/svg+xml"),
 ];
 
@@ -50,6 +54,7 @@ pub(crate) fn routes() -> Router<Web> {
         .route("/", get(shell::shell))
         .route("/page/events", get(live::follow))
         .route("/page/history", get(history::rows))
+        .route("/page/robot", get(readings::readings))
         .route("/page/usage", get(usage::figures))
         .route("/page/invitation", post(devices::invitation));
     ASSETS.iter().fold(routes, |routes, &(path, kind, content)| {

@@ -4,7 +4,7 @@ use maud::{DOCTYPE, Markup, html};
 
 use super::icons::{self, icon};
 use super::language::Language;
-use super::{ASSETS, SCRIPT, STYLE, devices, history, usage};
+use super::{ASSETS, SCRIPT, STYLE, devices, history, robot, usage};
 
 /// A tab. A new part of the product adds one to [`views`].
 struct View {
@@ -26,6 +26,7 @@ fn views(language: Language) -> Vec<View> {
         view("sessions", icons::TERMINAL, "Sessions", "会话", sessions(language)),
         view("history", icons::HISTORY, "History", "历史", history::view(language)),
         view("usage", icons::CHART, "Usage", "用量", usage::view(language)),
+        view("robot", icons::ROBOT, "Robot", "机器人", robot::view(language)),
         view("devices", icons::DEVICES, "Devices", "设备", devices::view(language)),
     ]
 }

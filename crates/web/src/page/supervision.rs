@@ -129,6 +129,7 @@ fn in_chinese(kind: AlertKind) -> (&'static str, &'static str) {
         AlertKind::Escalated => ("需要你", "决定如何继续"),
         AlertKind::Unclear => ("已停下", "确认是否完成"),
         AlertKind::Unbound => ("未找到会话", "启动会话，或使用 aye supervise"),
+        AlertKind::Message => ("消息", "阅读"),
         AlertKind::Digest => ("摘要", "逐条查看"),
     }
 }

@@ -6,6 +6,7 @@ mod api;
 mod buddy;
 mod page;
 mod push;
+mod robot;
 mod tcp;
 mod watch;
 

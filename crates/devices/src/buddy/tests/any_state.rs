@@ -5,8 +5,8 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::ascii;
 use crate::buddy::codec::{Decoder, Incoming};
-use crate::buddy::font;
 
 /// Runs of what grows most when it is escaped, among any other characters.
 fn text(longest_run: usize) -> impl Strategy<Value = String> {
@@ -82,7 +82,7 @@ proptest! {
             pages.dedup_by_key(|it| it["tool"].as_str().unwrap().split(' ').nth(1).map(str::to_owned));
             let read: String = pages.iter().map(|page| page["hint"].as_str().unwrap()).collect();
             for part in &parts {
-                let part = font::exact(&Visible::new(part)).replace('.', "");
+                let part = ascii::exact(&Visible::new(part)).replace('.', "");
                 prop_assert!(read.replace('.', "").contains(&part), "{part} is not in {read}");
             }
             break;

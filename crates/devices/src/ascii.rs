@@ -1,5 +1,4 @@
-//! The stock font has only ASCII, and the firmware cuts text at a byte count without a mark. So all
-//! text is made ASCII and cut here.
+//! Text for stock firmware, whose fonts have only ASCII and which cuts text without a mark.
 
 use std::fmt::Write;
 
@@ -24,6 +23,22 @@ pub fn exact(text: &str) -> String {
 pub fn readable(text: &str, limit: usize) -> String {
     let line = cut_line(text, limit).replace(" ⏎ ", " ");
     cut_line(&exact(&deunicode::deunicode(&line)), limit)
+}
+
+/// Cuts `text`, which is ASCII, into pages of `width`. A page starts with a mark if it continues the
+/// page before, and ends with one unless it is the last and no `more` follows.
+pub fn pages(text: &str, width: usize, more: bool) -> impl Iterator<Item = String> {
+    let end = if more { CUT } else { "" };
+    let mut unpaged = Some(("", text));
+    std::iter::from_fn(move || {
+        let (lead, rest) = unpaged.take()?;
+        if lead.len() + rest.len() + end.len() <= width {
+            return Some(format!("{lead}{rest}{end}"));
+        }
+        let (page, after) = rest.split_at(width - lead.len() - CUT.len());
+        unpaged = Some((CUT, after));
+        Some(format!("{lead}{page}{CUT}"))
+    })
 }
 
 /// A name as the device will keep it, or why it cannot.
