@@ -25,6 +25,17 @@ pub struct Origin {
     pub local: Option<Local>,
 }
 
+impl Origin {
+    /// The project, with its host if that is another machine: `app@server`.
+    pub fn place(&self) -> String {
+        place(&self.project, self.host.as_deref())
+    }
+}
+
+pub(crate) fn place(project: &str, host: Option<&str>) -> String {
+    host.map_or_else(|| project.to_owned(), |host| format!("{project}@{host}"))
+}
+
 /// Whether somebody could be sitting in front of a session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -178,9 +178,9 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    /// The project, with its host if that is another machine: `app@server`.
+    /// As [`Origin::place`].
     pub fn place(&self) -> String {
-        self.host.iter().fold(self.project.to_string(), |project, host| format!("{project}@{host}"))
+        crate::report::place(&self.project, self.host.as_deref())
     }
 }
 

@@ -121,7 +121,7 @@ async fn examine(entries: &[Entry], records: &[&Record]) -> anyhow::Result<(Vec<
             folder: record.origin.folder.clone(),
             progress: Some(Progress::of(supervision, now())),
             last_output: record.said.clone(),
-            ..Alert::new(AlertKind::Dead, record.name(), "its process died", now())
+            ..Alert::new(AlertKind::Dead, &record.name(), "its process died", now())
         };
         findings.push((key, entry.is_some(), alert));
     }

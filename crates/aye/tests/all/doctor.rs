@@ -206,6 +206,21 @@ fn an_organisation_that_allows_only_its_own_hooks() {
 }
 
 #[test]
+#[cfg(unix)]
+fn hooks_that_were_installed_for_another_version_of_claude_code() {
+    let mut sandbox = sandbox();
+    sandbox.stand_in("claude", "echo 2.1.300");
+    let (mut sandbox, _device) = set_up(sandbox);
+    doctor(&sandbox).has_faults(0).has("ok claude", "2.1.300", "");
+    sandbox.stand_in("claude", "echo 2.1.358");
+    doctor(&sandbox).has_faults(0).has("hint hooks", "no hook for Interrupt", "aye install");
+    sandbox.stand_in("claude", "echo 2.1.0");
+    doctor(&sandbox).has("hint hooks", "may not know PermissionDenied", "aye install");
+    sandbox.stand_in("claude", "echo 1.0.90");
+    doctor(&sandbox).has_faults(1).has("fault claude", "too old", "claude update");
+}
+
+#[test]
 fn other_bridges() {
     let (sandbox, _device) = set_up(sandbox());
     let file = sandbox.project.join(".claude/settings.json");

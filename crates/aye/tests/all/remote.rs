@@ -85,6 +85,14 @@ fn the_users_config_works_and_the_socket_is_private_and_goes_with_the_tunnel() {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0);
     }
 
+    // "Yes" in its terminal shows only once the tool has run.
+    let session = Session::new(&far);
+    let mut hook = session.ask(&bash("make"));
+    device.expect("request");
+    session.send("PostToolUse", &bash("make"));
+    assert_eq!(hook.reply(), Value::Null);
+    desk.wait_for_log(&["allow by device", "allow by terminal"]);
+
     let mut script = far.start_aye(&["ask", "Deploy?"]);
     device.allow_next();
     assert_eq!(script.wait(), Some(0));
@@ -278,6 +286,30 @@ fn small_screens_name_the_host_and_no_rule_is_suggested_for_its_folders() {
     assert_eq!(hook.decision()["behavior"], "allow");
     desk.wait_for_log(&["allow by device"]);
     assert_eq!(desk.aye_json(&["rules", "suggest", "--least", "1"]), json!([]));
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn a_session_there_is_nudged_and_reported_but_nothing_is_run_in_its_folder() {
+    let (desk, far) = machines();
+    desk.script_supervisor(&["echo NEEDS_NUDGE", "echo DONE"], "");
+    let sshd = Sshd::start(&far);
+    let _remote = connect(&desk, &sshd, &["box"]);
+    let session = Session::new(&far);
+    session.send("UserPromptSubmit", &json!({"prompt": "go"}));
+    desk.wait_for_overview(&session.id);
+    let supervise = ["supervise", &session.id[..8], "--goal", "ship it"];
+    let refusal = desk.aye_fails(&[&supervise[..], &["--check", "true"]].concat());
+    assert!(refusal.contains("another machine"), "{refusal}");
+    desk.aye(&supervise);
+
+    let mut parked = session.park("Stop");
+    session.send("Stop", &json!({"last_assistant_message": "That was the first half."}));
+    assert!(parked.wait() == Some(2) && parked.stderr().contains("ship it"));
+    session.send("UserPromptSubmit", &crate::fixture("hooks/UserPromptSubmit.rewake"));
+    session.send("Stop", &json!({"last_assistant_message": "Shipped."}));
+    let alert = desk.wait_for_notified(1);
+    assert!(alert.contains("cwd=box:/") && alert.contains("session=project@box;"), "{alert}");
 }
 
 #[test]

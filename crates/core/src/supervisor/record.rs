@@ -140,9 +140,9 @@ impl Record {
         self.supervision.as_ref().filter(|supervision| supervision.is_running())
     }
 
-    pub fn name(&self) -> &Visible {
+    pub fn name(&self) -> String {
         let order = self.supervision.as_ref().and_then(|supervision| supervision.order.as_ref());
-        order.map_or(&self.origin.project, |order| &order.name)
+        order.map_or_else(|| self.origin.place(), |order| order.name.to_string())
     }
 
     pub(super) fn is_from_state_file(&self) -> bool {
@@ -266,7 +266,7 @@ impl Case<'_> {
             progress,
             last_output: wording::last_lines(&record.said),
             urgent,
-            ..Alert::new(kind, record.name(), &text, self.now)
+            ..Alert::new(kind, &record.name(), &text, self.now)
         });
         self.note(MomentKind::Alert, &format!("{}: {text}", kind.name()));
     }

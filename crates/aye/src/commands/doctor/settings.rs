@@ -88,8 +88,9 @@ fn check_programs(
         }
     }
     if layers.iter().all(|layer| layer.says.hooks.is_empty()) {
-        let elsewhere = installed.iter().map(|path| format!("; there are in {}", path.display()));
-        let message = format!("no hooks of aye's hold here{}", elsewhere.collect::<String>());
+        let elsewhere = installed.iter().map(|path| format!("; some are in {}", path.display()));
+        let message =
+            format!("no hooks of aye's apply to this folder{}", elsewhere.collect::<String>());
         findings.fault("hooks", message, "run `aye install`")?;
     }
     Ok(runnable)

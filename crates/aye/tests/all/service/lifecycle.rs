@@ -9,11 +9,10 @@ use super::{MANAGERS, calls, install, managed, stand_ins, tree};
 use crate::doctor::doctor;
 
 /// Waits for a daemon other than `earlier`, and returns its pid and whether the manager started it.
-#[cfg(target_os = "linux")]
 fn next_daemon(sandbox: &Sandbox, earlier: &Value) -> (Value, bool) {
     let status = wait_for("a new daemon", || sandbox.status().filter(|it| it["pid"] != *earlier));
-    let variables = fs::read_to_string(format!("/proc/{}/environ", status["pid"])).unwrap();
-    (status["pid"].clone(), variables.contains("MANAGED=1"))
+    let managed = fs::read_to_string(stand_ins(sandbox).join("pid")).unwrap_or_default();
+    (status["pid"].clone(), managed.trim().parse().ok() == status["pid"].as_u64())
 }
 
 #[test]
@@ -62,7 +61,6 @@ fn uninstalling_leaves_only_the_users_data_and_says_where() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn sessions_stops_and_upgrades_all_go_through_the_manager() {
     for (manager, stop) in
         [("systemd", "systemctl --user stop aye.service\n"), ("launchd", "/local.aye.daemon\n")]

@@ -13,8 +13,8 @@ use crate::sandbox;
 
 const MANAGERS: [&str; 3] = ["systemd", "launchd", "windows"];
 
-/// All three programs. It notes each call, and runs the daemon once at a time as a manager would, with
-/// `MANAGED` set to tell it by. It knows the program from the receipt, not from the definition, which
+/// All three programs. It notes each call, and runs the daemon once at a time as a manager would, noting
+/// its pid. It knows the program from the receipt, not from the definition, which
 /// has tests of its own.
 const MANAGER: &str = r#"PATH=/usr/bin:/bin here=${0%/*}
 printf '%s\n' "${0##*/} $*" >> "$here/calls"
@@ -23,7 +23,7 @@ wants=${XDG_CONFIG_HOME:-$HOME/.config}/systemd/user/default.target.wants
 start() {
     aye=$(sed 's/.*"program":"\(.*\)","folders".*/\1/; s/\\\(.\)/\1/g' "${AYE_HOME:-$HOME/.local/share/aye}/service.json")
     mkdir "$here/running" 2> /dev/null || return 0
-    { MANAGED=1 "$aye" daemon --service; rmdir "$here/running"; } > /dev/null 2>&1 &
+    { sh -c 'echo $$ > "$1"; exec "$0" daemon --service' "$aye" "$here/pid"; rmdir "$here/running"; } > /dev/null 2>&1 &
 }
 [ "$1" = --user ] && shift
 case $1 in
