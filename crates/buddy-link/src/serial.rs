@@ -95,18 +95,34 @@ pub(crate) async fn open(
 }
 
 fn try_open(path: &str, usb: Option<&UsbId>) -> anyhow::Result<SerialStream> {
-    let unplugged = || anyhow!("it is not plugged in");
     let path = match usb {
         Some(usb) => find(ports(), path, usb).ok_or_else(unplugged)?,
         None => path.to_owned(),
     };
-    SerialStream::open(&tokio_serial::new(&path, BAUD)).map_err(|error| match error.kind() {
+    SerialStream::open(&tokio_serial::new(&path, BAUD)).map_err(|error| explain(&path, &error))
+}
+
+/// For a short exchange without a runtime. A read or a write gives up after `patience`.
+pub fn open_now(
+    path: &str,
+    patience: Duration,
+) -> anyhow::Result<impl io::Read + io::Write + use<>> {
+    let port = serialport::new(path.replace("/dev/tty.", "/dev/cu."), BAUD).timeout(patience);
+    port.open().map_err(|error| explain(path, &error))
+}
+
+fn unplugged() -> anyhow::Error {
+    anyhow!("it is not plugged in")
+}
+
+fn explain(path: &str, error: &serialport::Error) -> anyhow::Error {
+    match error.kind() {
         ErrorKind::Io(io::ErrorKind::NotFound) => unplugged(),
         ErrorKind::Io(io::ErrorKind::PermissionDenied) => anyhow!(
             "you may not open {path}; join the group that owns it (often dialout), and log in again"
         ),
         _ => anyhow!("cannot use {path} as a serial port ({error}); is another program using it?"),
-    })
+    }
 }
 
 pub(crate) struct Paced {

@@ -176,6 +176,8 @@ pub struct Ask {
     pub wait: Wait,
     /// How long the hook has waited already, across daemon restarts.
     pub waited_ms: u64,
+    /// How long it will wait in all, if there is a limit.
+    pub limit_ms: Option<u64>,
     /// What an earlier daemon called this prompt.
     pub earlier: Option<PromptId>,
 }

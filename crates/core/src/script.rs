@@ -70,7 +70,14 @@ impl ScriptPrompt {
         };
         Ok((
             origin,
-            Ask { call: Call::default(), card, wait: Wait::Limited, waited_ms: 0, earlier: None },
+            Ask {
+                call: Call::default(),
+                card,
+                wait: Wait::Limited,
+                waited_ms: 0,
+                limit_ms: None,
+                earlier: None,
+            },
         ))
     }
 }

@@ -169,6 +169,8 @@ pub struct Prompt {
     pub host: Option<Visible>,
     pub subagent: bool,
     pub asked: Time,
+    /// When whoever asked will stop waiting.
+    pub deadline: Option<Time>,
     pub card: Arc<Card>,
     pub state: PromptState,
     /// Whether there is a terminal to hand it over to.

@@ -60,6 +60,8 @@ pub enum Request {
         variables: aye_robot::Variables,
         name: Option<String>,
     },
+    /// For aye's own firmware. The reply holds the key.
+    KeyRobot(aye_robot::KeyRequest),
     Robot {
         which: Option<String>,
         tool: aye_robot::Tool,

@@ -92,6 +92,9 @@ async fn respond(daemon: &Daemon, request: Request) -> anyhow::Result<Value> {
         Request::PairTelegram { server, token, name } => {
             json!(daemon.push.pair_telegram(&server, &token, name).await?)
         }
+        Request::KeyRobot(request) => {
+            json!(daemon.robots.grant_key(request).await.map_err(anyhow::Error::msg)?)
+        }
         Request::Robot { which, tool } => daemon.robots.use_tool(which.as_deref(), tool).await?,
         Request::Overview => tools::overview(&hub.snapshot()),
         Request::Tell { from, text } => tools::tell(hub, from, text)?,

@@ -79,7 +79,14 @@ impl Event {
             (Seat::Terminal, _, Some(_)) => Wait::HidingDialog,
             (Seat::Terminal, _, None) => Wait::BesideDialog,
         };
-        let ask = Ask { call, card: prompt.card.clone(), wait, waited_ms: 0, earlier: None };
+        let ask = Ask {
+            call,
+            card: prompt.card.clone(),
+            wait,
+            waited_ms: 0,
+            limit_ms: None,
+            earlier: None,
+        };
         let limit = limit.or((wait == Wait::Never).then_some(LONGEST_WAIT));
         let (answer, delivery) = self.daemon.ask(self.origin.clone(), ask, limit)?;
         Some((self.save_always(prompt, answer), delivery))

@@ -35,7 +35,8 @@ impl Daemon {
     ) -> Option<(Answer, Delivery)> {
         let started = Instant::now();
         let deadline = limit.and_then(|limit| started.checked_add(limit));
-        let mut request = self.request(origin, Body::Ask(Box::new(ask)));
+        let limit_ms = limit.and_then(|limit| limit.as_millis().try_into().ok());
+        let mut request = self.request(origin, Body::Ask(Box::new(Ask { limit_ms, ..ask })));
         let mut connection = self.send(&request, FIRST_REPLY).ok()?;
         let mut give_up = None;
         loop {

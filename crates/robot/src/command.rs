@@ -2,6 +2,7 @@
 //! `error` message, a mode that starts the power-off timer, or an integer with a fraction.
 
 use aye_core::Visible;
+use aye_robot_protocol::cards::{Dismiss, ShowCard, UpdateCard};
 use aye_robot_protocol::command::{
     Feature, MoveHead, Pitch, React, Say, SetMode, SetRgb, ShowConfirm, Speed, Yaw,
 };
@@ -80,6 +81,12 @@ pub enum Command {
     },
     #[serde(skip_deserializing)]
     ShowConfirm(ShowConfirm<String>),
+    #[serde(skip_deserializing)]
+    ShowCard(ShowCard<String>),
+    #[serde(skip_deserializing)]
+    UpdateCard(UpdateCard<String>),
+    #[serde(skip_deserializing)]
+    Dismiss(Dismiss<String>),
 }
 
 /// Where a face is, from 0 to 1. The loop that turns the head runs on the robot.

@@ -23,7 +23,7 @@ pub(crate) async fn serve(robots: Robots, stream: TcpStream, peer: SocketAddr) {
     let turned_away = robots.0.lobby.enter(peer.ip());
     let greet = async {
         let mut wire = Wire::accept(stream).await.ok()?;
-        let handshake = wire.handshake().await;
+        let handshake = wire.handshake(|| robots.keys()).await;
         Some((wire, handshake))
     };
     let greeted = tokio::select! {
@@ -53,10 +53,11 @@ async fn attend(
     if id.is_empty() || id.len() > MAX_ID || !id.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(Parting::BadHandshake);
     }
-    if !robots.knows_token(&handshake.pairing_token) {
+    let is_proven = handshake.proven.is_some();
+    if !is_proven && !robots.knows_token(&handshake.pairing_token) {
         return Err(Parting::WrongToken);
     }
-    if robots.is_from_this_machine(peer, local).await {
+    if robots.is_from_this_machine(peer, local, is_proven).await {
         return Err(Parting::NotARobot);
     }
     let _seat = robots.0.lobby.seat().ok_or(Parting::Flood)?;
@@ -65,6 +66,7 @@ async fn attend(
         let mut out = Outbox::new(Instant::now());
         let device = match robots.device_of(&session) {
             Some(device) => device,
+            None if is_proven => return Err(Parting::WrongKey),
             None => guest::wait_for_pairing(&session, wire, &mut out).await?,
         };
         member::serve(&session, wire, out, device, orders).await

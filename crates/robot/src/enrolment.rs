@@ -73,7 +73,7 @@ impl Robots {
         self.0.enrolment.send_replace(Some(enrolment));
         let mut invitation = Invitation { robots: self.clone(), addresses: Vec::new(), done };
         self.change_preferences(&variables.patch)?;
-        invitation.addresses = self.open_here(variables.endpoint)?;
+        invitation.addresses = self.open_here(variables.endpoint, false)?;
         Ok(invitation)
     }
 
@@ -94,6 +94,9 @@ impl Robots {
     }
 
     pub(crate) fn device_of(&self, session: &Session) -> Option<Arc<Device>> {
+        if let Some(device) = &session.handshake.proven {
+            return self.0.hub.snapshot().device(device).cloned();
+        }
         let ((robot, address), token) = (&session.robot.key, &session.handshake.pairing_token);
         let fits = |pin: &Pin| {
             (&pin.robot, &pin.address, &pin.token_digest) == (robot, address, &digest(token))
@@ -101,10 +104,15 @@ impl Robots {
         self.0.hub.snapshot().device(&self.pins().into_iter().find(fits)?.device).cloned()
     }
 
-    /// The agent's own shell could pose as a robot. Only a user who has kept the port to loopback
-    /// means to run a simulator, and even that must not descend from a session.
-    pub(crate) async fn is_from_this_machine(&self, peer: SocketAddr, local: SocketAddr) -> bool {
-        if local.ip().is_loopback() {
+    /// The agent's own shell could pose as a robot. Only a user who has kept the port to loopback,
+    /// or given out a key, means to run a simulator, and even that must not descend from a session.
+    pub(crate) async fn is_from_this_machine(
+        &self,
+        peer: SocketAddr,
+        local: SocketAddr,
+        has_key: bool,
+    ) -> bool {
+        if local.ip().is_loopback() && (has_key || self.is_loopback_only()) {
             self.0.hub.is_agents_connection(peer, local).await
         } else {
             peer.ip().is_loopback() || lan::all().iter().any(|lan| peer.ip() == lan.address)

@@ -1,6 +1,6 @@
 //! Where robots can connect: nowhere until one is being paired, and then on that network.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 use aye_core::lock;
 use aye_devices::lan::{self, Lan};
@@ -28,7 +28,10 @@ impl Robots {
             self.0.hub.save_setting(&SAVED, &saved.moved_to(overrides, PORT));
         }
         let (follower, listener) = (self.clone(), self.clone());
-        self.0.hub.on_revoke(move |_| listener.refresh());
+        self.0.hub.on_revoke(move |_| {
+            listener.erase_revoked_keys();
+            listener.refresh();
+        });
         self.refresh();
         tokio::spawn(async move {
             loop {
@@ -39,10 +42,13 @@ impl Robots {
     }
 
     pub(crate) fn refresh(&self) {
-        let wanted = self.0.enrolment.borrow().is_some() || !self.pins().is_empty();
-        match self.0.hub.setting(&SAVED).filter(|_| wanted) {
-            Some(port) if port.is_loopback_only() => drop(self.listen(&port, &[])),
-            Some(port) => drop(self.listen(&port, &lan::all())),
+        let real = self.0.enrolment.borrow().is_some() || self.has_real_robot();
+        let simulated = self.has_simulator();
+        match self.0.hub.setting(&SAVED).filter(|_| real || simulated) {
+            Some(port) if port.is_loopback_only() || !real => {
+                drop(self.listen(&port, &[], simulated))
+            }
+            Some(port) => drop(self.listen(&port, &lan::all(), simulated)),
             None => {
                 *lock(&self.0.sockets) = Sockets::default();
                 self.0.hub.remove_transport(TRANSPORT);
@@ -50,14 +56,32 @@ impl Robots {
         }
     }
 
-    /// Trusts the network that the machine is on now.
-    pub(crate) fn open_here(&self, endpoint: Endpoint) -> Result<Vec<String>, String> {
-        let is_first = self.pins().is_empty();
+    fn has_real_robot(&self) -> bool {
+        !self.pins().is_empty() || self.keys().iter().any(|it| !it.simulated)
+    }
+
+    fn has_simulator(&self) -> bool {
+        self.keys().iter().any(|it| it.simulated)
+    }
+
+    pub(crate) fn is_loopback_only(&self) -> bool {
+        self.0.hub.setting(&SAVED).is_some_and(|port| port.is_loopback_only())
+    }
+
+    /// Trusts the network that the machine is on now, unless the robot is a simulator.
+    pub(crate) fn open_here(
+        &self,
+        endpoint: Endpoint,
+        simulated: bool,
+    ) -> Result<Vec<String>, String> {
+        let is_first = !self.has_real_robot() && !self.has_simulator();
         let earlier = self.0.hub.setting(&SAVED).filter(|_| !is_first).unwrap_or(Port::new(PORT));
         let mut port = earlier.moved_to(self.0.overrides, PORT).moved_to(endpoint, PORT);
         let lans = lan::all();
-        port.trust_current_network(&lans);
-        match self.listen(&port, &lans) {
+        if !simulated {
+            port.trust_current_network(&lans);
+        }
+        match self.listen(&port, &lans, simulated || self.has_simulator()) {
             Transport { problem: Some(problem), addresses } if addresses.is_empty() => {
                 Err(format!(
                     "{problem}; stop StackChan Local's daemon if it runs, or set STACKCHAN_LOCAL_HOST \
@@ -74,9 +98,12 @@ impl Robots {
         }
     }
 
-    fn listen(&self, port: &Port, lans: &[Lan]) -> Transport {
+    fn listen(&self, port: &Port, lans: &[Lan], simulated: bool) -> Transport {
         let mut trusted: Vec<_> = port.trusted(lans).iter().map(|lan| lan.address).collect();
-        let simulators = port.host.filter(IpAddr::is_loopback);
+        let simulators = port
+            .host
+            .filter(IpAddr::is_loopback)
+            .or(simulated.then_some(Ipv4Addr::LOCALHOST.into()));
         let hosts = simulators.into_iter().chain(trusted.iter().map(|host| (*host).into()));
         let robots = self.clone();
         let serve = move |stream, peer| connection::serve(robots.clone(), stream, peer);

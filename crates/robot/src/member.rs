@@ -52,7 +52,8 @@ pub(crate) async fn serve(
         device,
         link: None,
         battery: None,
-        performer: Performer::new(out, |capability| session.handshake.can(capability)),
+        performer: Performer::new(out, |capability| session.handshake.can(capability))
+            .with_cards(session.handshake.aye_cards),
         preferences: session.robots.preferences(),
         eye: Eye::new(session),
         speech: JoinSet::new(),

@@ -1,6 +1,8 @@
 //! Reads what a robot sends. Firmware builds differ under one protocol version, so whatever is
 //! unknown is counted and skipped.
 
+use aye_core::DeviceId;
+use aye_robot_protocol::cards::Offer;
 use aye_robot_protocol::event::{Reply, Touch, UserResponse};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -16,7 +18,7 @@ const MAX_HANDSHAKE: usize = 4096;
 const MAX_VALUES: usize = 2000;
 
 const ENVELOPE: &str = "type seq eventId deviceId timestamp event code message recoverable commandId \
-                        firmwareVersion pairingToken capabilities audioParams";
+                        firmwareVersion pairingToken capabilities audioParams ayeCards";
 const REPLY: &str = "commandId commandKind status requestId message progress";
 const IMU: &str = "motion x y z gyroX gyroY gyroZ attitude magnetometer";
 const HARDWARE: &str = "power network motion peripherals";
@@ -85,6 +87,10 @@ pub struct Handshake {
     pub capabilities: Vec<String>,
     #[serde(default)]
     pub audio_params: Value,
+    pub aye_cards: Option<Offer>,
+    /// The device whose key it came under, if it was encrypted.
+    #[serde(skip)]
+    pub proven: Option<DeviceId>,
 }
 
 #[derive(Debug, PartialEq)]

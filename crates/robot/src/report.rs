@@ -19,7 +19,15 @@ impl Robots {
             status: "offline",
             ..Telemetry::default()
         });
-        connected.values().map(|robot| robot.telemetry()).chain(absent).collect()
+        let mut keyed = self.keys();
+        keyed.retain(|it| !connected.keys().any(|(robot, _)| *robot == it.robot));
+        let keyed = keyed.into_iter().map(|it| Telemetry {
+            id: Some(it.device),
+            device_id: it.robot,
+            status: "offline",
+            ..Telemetry::default()
+        });
+        connected.values().map(|robot| robot.telemetry()).chain(absent).chain(keyed).collect()
     }
 
     pub fn tracking_status(&self, which: Option<&str>) -> Value {

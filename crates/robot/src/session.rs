@@ -41,7 +41,8 @@ pub(crate) enum Heard {
 }
 
 impl Session {
-    /// A robot that is still talking keeps its place. The receiver gets its orders.
+    /// A robot that is still talking keeps its place, unless the caller has its key.
+    /// The receiver gets its orders.
     pub async fn open(
         robots: Robots,
         wire: &mut Wire,
@@ -75,7 +76,9 @@ impl Session {
         {
             let mut connected = lock(&robots.0.connected);
             let twin = connected.get(&robot.key);
-            if twin.is_some_and(|twin| lock(&twin.heard).elapsed() < SILENCE) {
+            if handshake.proven.is_none()
+                && twin.is_some_and(|twin| lock(&twin.heard).elapsed() < SILENCE)
+            {
                 return Err(Parting::Twin);
             }
             if let Some(twin) = connected.insert(robot.key.clone(), robot.clone()) {
@@ -107,7 +110,8 @@ impl Session {
 
     /// When it can no longer take a prompt, unless it says something first.
     pub fn silent_at(&self) -> Instant {
-        let patience = if self.handshake.can("bmi270") { SILENCE } else { self.offline_after };
+        let reports_often = self.handshake.can("bmi270") || self.handshake.aye_cards.is_some();
+        let patience = if reports_often { SILENCE } else { self.offline_after };
         *lock(&self.robot.heard) + patience
     }
 

@@ -4,6 +4,7 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use aye_robot_protocol::noise::{self, Channel, Entropy, Opening};
 use futures_util::{SinkExt, StreamExt};
 use serde::Serialize;
 use tokio::io::{AsyncReadExt, Join, Take};
@@ -16,6 +17,7 @@ use tokio_tungstenite::tungstenite::http::{StatusCode, header};
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{self, Message as Packet};
 
+use crate::keys::{self, Keyed};
 use crate::message::{Body, Handshake, MAX_MESSAGE, Message};
 
 /// For the upgrade, the handshake and any telemetry that races ahead of it.
@@ -34,6 +36,12 @@ pub(crate) enum Parting {
     BadHandshake = 1002,
     #[error("its token is not that of a paired robot")]
     WrongToken = 1008,
+    #[error("it does not have a paired robot's key")]
+    WrongKey = 4004,
+    #[error(
+        "it was paired with a key and does not encrypt; revoke it to pair it with stock firmware"
+    )]
+    Unencrypted = 4005,
     #[error("it is a program on this machine")]
     NotARobot = 4003,
     #[error("it sent too much")]
@@ -54,6 +62,12 @@ impl From<tungstenite::Error> for Parting {
     }
 }
 
+impl From<noise::Refused> for Parting {
+    fn from(_: noise::Refused) -> Parting {
+        Parting::WrongKey
+    }
+}
+
 impl From<io::Error> for Parting {
     fn from(_: io::Error) -> Parting {
         Parting::Lost
@@ -65,6 +79,10 @@ pub(crate) struct Wire {
     socket: WebSocketStream<Join<Take<OwnedReadHalf>, OwnedWriteHalf>>,
     /// Its `deviceId`, after the handshake.
     robot: Option<String>,
+    /// With aye's own firmware. Once it is there, nothing unencrypted is sent or taken.
+    channel: Option<Channel>,
+    /// The longest message that the robot can take.
+    room: usize,
     second: Instant,
     messages: u32,
 }
@@ -83,16 +101,55 @@ impl Wire {
             .max_frame_size(Some(MAX_MESSAGE));
         let socket =
             tokio_tungstenite::accept_hdr_async_with_config(stream, refuse_browsers, Some(config));
-        Ok(Wire { socket: socket.await?, robot: None, second: Instant::now(), messages: 0 })
+        Ok(Wire {
+            socket: socket.await?,
+            robot: None,
+            channel: None,
+            room: usize::MAX,
+            second: Instant::now(),
+            messages: 0,
+        })
     }
 
-    pub async fn handshake(&mut self) -> Result<Handshake, Parting> {
+    pub async fn handshake(&mut self, keys: impl Fn() -> Vec<Keyed>) -> Result<Handshake, Parting> {
         loop {
-            match self.next().await?.body {
+            let packet = self.packet().await?;
+            if let Packet::Binary(bytes) = &packet
+                && let Ok(opening) = Opening::read(bytes)
+            {
+                let keyed = keys().into_iter().find(|it| it.device.as_str() == opening.id);
+                return self.encrypted_handshake(opening, keyed.ok_or(Parting::WrongKey)?).await;
+            }
+            let Some(message) = self.read(packet)? else { continue };
+            match message.body {
+                Body::Handshake(it)
+                    if keys()
+                        .iter()
+                        .any(|keyed| keyed.robot.eq_ignore_ascii_case(&it.device_id)) =>
+                {
+                    return Err(Parting::Unencrypted);
+                }
                 Body::Handshake(handshake) => return Ok(handshake),
                 Body::Skipped => return Err(Parting::BadHandshake),
                 _ => {}
             }
+        }
+    }
+
+    async fn encrypted_handshake(
+        &mut self,
+        opening: Opening<'_>,
+        keyed: Keyed,
+    ) -> Result<Handshake, Parting> {
+        let (channel, reply) = opening.accept(&keyed.key, Entropy(keys::random()))?;
+        self.channel = Some(channel);
+        self.socket.send(Packet::binary(reply.to_vec())).await?;
+        match self.next().await?.body {
+            Body::Handshake(handshake) if handshake.device_id == keyed.robot => {
+                self.room = handshake.aye_cards.map_or(self.room, |offer| offer.max_message_bytes);
+                Ok(Handshake { proven: Some(keyed.device), ..handshake })
+            }
+            _ => Err(Parting::BadHandshake),
         }
     }
 
@@ -110,37 +167,65 @@ impl Wire {
     /// Safe to cancel.
     pub async fn next(&mut self) -> Result<Message, Parting> {
         loop {
-            // Buffered messages never make the socket wait, so this is what lets prompts through.
-            tokio::task::consume_budget().await;
-            let packet = self.socket.next().await;
-            self.messages += 1;
-            if self.messages > MESSAGES_A_SECOND || self.socket.get_ref().reader().limit() == 0 {
-                return Err(Parting::Flood);
-            }
-            if self.robot.is_some() && self.second.elapsed() >= Duration::from_secs(1) {
-                self.start_second();
-            }
-            match (packet.ok_or(Parting::Lost)??, self.robot.as_deref()) {
-                (Packet::Text(text), robot) => return Ok(Message::from_text(&text, robot)),
-                (Packet::Binary(bytes), Some(robot)) => {
-                    return Ok(Message::from_binary(&bytes, robot));
-                }
-                (Packet::Close(_), _) => return Err(Parting::Lost),
-                _ => {}
+            let packet = self.packet().await?;
+            if let Some(message) = self.read(packet)? {
+                return Ok(message);
             }
         }
     }
 
-    /// Each message goes as one text frame, which is all that the firmware reads.
+    async fn packet(&mut self) -> Result<Packet, Parting> {
+        // Buffered messages never make the socket wait, so this is what lets prompts through.
+        tokio::task::consume_budget().await;
+        let packet = self.socket.next().await;
+        self.messages += 1;
+        if self.messages > MESSAGES_A_SECOND || self.socket.get_ref().reader().limit() == 0 {
+            return Err(Parting::Flood);
+        }
+        if self.robot.is_some() && self.second.elapsed() >= Duration::from_secs(1) {
+            self.start_second();
+        }
+        Ok(packet.ok_or(Parting::Lost)??)
+    }
+
+    fn read(&mut self, packet: Packet) -> Result<Option<Message>, Parting> {
+        let robot = self.robot.as_deref();
+        Ok(match (packet, &mut self.channel) {
+            (Packet::Text(text), None) => Some(Message::from_text(&text, robot)),
+            (Packet::Binary(bytes), None) => robot.map(|robot| Message::from_binary(&bytes, robot)),
+            (Packet::Text(_), Some(_)) => return Err(Parting::Unencrypted),
+            (Packet::Binary(sealed), Some(channel)) => {
+                let mut buffer = vec![0; sealed.len()];
+                Some(Message::from_text(
+                    &String::from_utf8_lossy(channel.open(&sealed, &mut buffer)?),
+                    robot,
+                ))
+            }
+            (Packet::Close(_), _) => return Err(Parting::Lost),
+            _ => None,
+        })
+    }
+
+    /// Each message goes as one frame, which is all that the firmware reads. One that is too long
+    /// for the robot is left out, and so gets no ack.
     pub async fn send(&mut self, messages: &[impl Serialize]) -> Result<(), Parting> {
         let write = async {
             for message in messages {
                 let text = serde_json::to_string(message).expect("messages are plain data");
-                self.socket.feed(Packet::text(text)).await?;
+                let packet = match &mut self.channel {
+                    _ if text.len() > self.room => continue,
+                    Some(channel) => Packet::binary(
+                        channel
+                            .seal(text.as_bytes(), &mut vec![0; text.len() + noise::TAG])?
+                            .to_vec(),
+                    ),
+                    None => Packet::text(text),
+                };
+                self.socket.feed(packet).await?;
             }
-            self.socket.flush().await
+            Ok(self.socket.flush().await?)
         };
-        Ok(timeout(WRITE_WITHIN, write).await.map_err(|_| Parting::Lost)??)
+        timeout(WRITE_WITHIN, write).await.map_err(|_| Parting::Lost)?
     }
 
     pub async fn close(mut self, parting: Parting) {

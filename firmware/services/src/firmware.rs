@@ -91,6 +91,10 @@ impl Firmware {
         self.dialog.contents()
     }
 
+    pub fn is_linked(&self) -> bool {
+        self.link.is_open()
+    }
+
     fn use_settings(&mut self, settings: Option<Settings>, network: &mut impl Network) {
         match &settings {
             Some(settings) => network.join(&settings.ssid, &settings.password),

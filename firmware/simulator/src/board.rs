@@ -19,6 +19,7 @@ pub enum Model {
 pub type Touch = Option<([i32; 2], u8)>;
 
 pub struct SimulatedBoard {
+    pub name: &'static str,
     pub model: Model,
     pub mac: [u8; 6],
     pub picture: Picture,
@@ -38,6 +39,7 @@ impl SimulatedBoard {
     pub fn new(model: Model) -> SimulatedBoard {
         let [a, b, c, d, ..] = random();
         SimulatedBoard {
+            name: usb::SIMULATOR,
             model,
             mac: [2, 0, a, b, c, d],
             picture: Picture::default(),
@@ -68,7 +70,7 @@ impl Board for SimulatedBoard {
     type Display = Picture;
 
     fn name(&self) -> &'static str {
-        usb::SIMULATOR
+        self.name
     }
 
     fn mac(&self) -> [u8; 6] {

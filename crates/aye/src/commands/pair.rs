@@ -37,7 +37,7 @@ pub enum Kind {
     /// A desk buddy, over USB
     #[command(after_help = "Examples:\n  aye pair serial\n  aye pair serial /dev/ttyUSB0")]
     Serial(buddy::pair::Serial),
-    /// A StackChan robot on this network: tap its screen
+    /// A StackChan on this network, by a tap; or a robot with aye's firmware, over USB
     #[command(after_help = pair_robot::HELP)]
     Robot(pair_robot::Options),
 }

@@ -5,12 +5,14 @@ use aye_daemon::{Client, Request};
 use aye_os::Home;
 use aye_robot::{FACTORY_TOKEN, PAIR_WITHIN, Pairing, Variables};
 
+use super::pair_usb;
 use crate::output::{self, BOLD, Format, WARNING, say};
 
 pub const HELP: &str = "Examples:
   aye pair robot --factory-token
   STACKCHAN_PAIRING_TOKEN=… aye pair robot --name desk
-  aye pair robot --env-file ~/stackchan-local/.env";
+  aye pair robot --env-file ~/stackchan-local/.env
+  aye pair robot --usb /dev/ttyACM0";
 
 const CLEAR_TEXT: &str = "Stock firmware does not encrypt. Anyone who can listen in on this network can \
     read your prompts, and anyone who can take the robot's address can approve them. Use it only on a \
@@ -28,6 +30,8 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     env_file: Option<PathBuf>,
     #[command(flatten)]
+    own_firmware: pair_usb::Options,
+    #[command(flatten)]
     format: Format,
 }
 
@@ -35,6 +39,9 @@ pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
     let variables = variables(&options)?;
     for name in &variables.unused {
         eprintln!("{name} has no effect in aye.");
+    }
+    if options.own_firmware.usb.is_some() {
+        return pair_usb::run(home, options.own_firmware, &variables, options.name, options.format);
     }
     let request = Request::PairRobot { variables, name: options.name };
     let (addresses, pending): (Vec<String>, _) = Client::started(home)?.begin(&request)?;
@@ -62,6 +69,9 @@ fn variables(options: &Options) -> anyhow::Result<Variables> {
     };
     let saved = options.env_file.as_ref().map(read).transpose()?.unwrap_or_default();
     let mut variables = Variables::read(&saved).map_err(anyhow::Error::msg)?;
+    if options.own_firmware.usb.is_some() {
+        return Ok(variables);
+    }
     let question = "Does the robot have the token that it came with, which is publicly known?";
     if options.factory_token || (variables.token.is_none() && output::confirm(question, false)?) {
         variables.token = Some(FACTORY_TOKEN.to_owned());

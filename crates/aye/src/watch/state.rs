@@ -243,6 +243,7 @@ mod tests {
             card: Arc::default(),
             state: PromptState::Open,
             has_terminal: true,
+            deadline: None,
             parked: false,
         };
         Some(Snapshot {

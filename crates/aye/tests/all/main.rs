@@ -11,6 +11,8 @@ mod ccbb_clients;
 mod conformance;
 mod daemon;
 mod doctor;
+#[cfg(target_os = "linux")]
+mod firmware;
 mod hook;
 mod install;
 mod log;

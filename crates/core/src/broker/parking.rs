@@ -62,8 +62,12 @@ impl Broker {
         }
         let entry = self.entry_for(index, Outcome::undecided("parked"));
         let open = self.take_open(index);
-        let view =
-            Arc::new(Prompt { parked: true, has_terminal: false, ..Prompt::clone(&open.view) });
+        let view = Arc::new(Prompt {
+            parked: true,
+            has_terminal: false,
+            deadline: None,
+            ..Prompt::clone(&open.view)
+        });
         self.effects.push(Effect::Log(entry.clone()));
         self.effects.push(Effect::Reply { hook, reply: HookReply::Answer(Answer::Park) });
         self.parked.push(Parked { view, call: open.call, entry, grant_for, answered: None });

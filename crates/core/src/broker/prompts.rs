@@ -91,6 +91,8 @@ impl Broker {
         });
         let asked = self.now.minus(Duration::from_millis(ask.waited_ms));
         let Some(index) = self.raise(&session, call, ask.card, ask.wait, asked) else { return };
+        Arc::make_mut(&mut self.open[index].view).deadline =
+            ask.limit_ms.map(|limit| Time(asked.0.saturating_add_unsigned(limit)));
         self.open[index].enter(Stage::Asking(hook));
         if ask.wait != Wait::Never {
             self.use_grant(index);
@@ -123,6 +125,7 @@ impl Broker {
             host: origin.host.clone(),
             subagent: call.agent.is_some(),
             asked,
+            deadline: None,
             card: Arc::new(card),
             state: PromptState::Terminal,
             has_terminal: matches!(wait, Wait::BesideDialog | Wait::HidingDialog),

@@ -52,6 +52,7 @@ impl World {
             card: Arc::new(Card { risks, ..Card::default() }),
             state: PromptState::Open,
             has_terminal: true,
+            deadline: None,
             parked: false,
         }));
     }

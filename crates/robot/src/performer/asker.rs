@@ -2,12 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use aye_core::{Answer, Ended, PromptId, PromptState, Snapshot, Verdict};
+use aye_core::{Answer, Ended, PromptId, PromptState, Snapshot, Time, Verdict};
 use aye_devices::screen::{Screen, fits_two_buttons};
+use aye_robot_protocol::cards::Offer;
 use aye_robot_protocol::command::{Emotion, Mode, React};
 use aye_robot_protocol::event::{Response, Status, UserResponse};
 
 use super::bubble::Bubble;
+use super::card::Card;
 use super::dialog::Dialog;
 use super::mood::AMBER;
 use super::outbox::{CommandId, Outbox};
@@ -20,6 +22,8 @@ const RESULT_MS: i32 = 900;
 
 pub struct Asker {
     screen: Screen,
+    /// From aye's own firmware.
+    pub cards: Option<Offer>,
     /// Until the firmware rejects one.
     has_dialog: bool,
     showing: Option<Showing>,
@@ -33,6 +37,7 @@ pub struct Asker {
 }
 
 enum Showing {
+    Card(Card),
     Dialog(Dialog),
     Bubble(Bubble),
 }
@@ -41,6 +46,7 @@ impl Asker {
     pub fn new(now: Instant) -> Asker {
         Asker {
             screen: Screen::default(),
+            cards: None,
             has_dialog: true,
             showing: None,
             lingering: None,
@@ -65,7 +71,7 @@ impl Asker {
         }
     }
 
-    pub fn advance(&mut self, snapshot: &Snapshot, out: &mut Outbox) {
+    pub fn advance(&mut self, snapshot: &Snapshot, time: Time, out: &mut Outbox) {
         self.lingering.take_if(|dialog| out.clock.reached(dialog.closed_by));
         self.showing
             .take_if(|it| matches!(it, Showing::Dialog(it) if out.clock.reached(it.closed_by)));
@@ -80,7 +86,9 @@ impl Asker {
                 out.send(Command::mode(Mode::Thinking));
                 out.send(Command::lights(Some(AMBER)));
             }
-            self.showing = Some(if self.has_dialog {
+            self.showing = Some(if let Some(offer) = self.cards {
+                Showing::Card(Card::show(prompt, snapshot, time, offer, out))
+            } else if self.has_dialog {
                 Showing::Dialog(Dialog::show(prompt, out))
             } else {
                 Showing::Bubble(Bubble::new(prompt, out.clock.now))
@@ -89,14 +97,18 @@ impl Asker {
             let sent = Moment { seq: None, clock: None, arrived: out.clock.now };
             self.appeared.get_or_insert(sent);
         }
-        if let Some(Showing::Bubble(bubble)) = &mut self.showing {
-            bubble.advance(out);
+        match &mut self.showing {
+            Some(Showing::Card(card)) => card.advance(snapshot, out),
+            Some(Showing::Bubble(bubble)) => bubble.advance(out),
+            _ => {}
         }
     }
 
     fn clear(&mut self, ended: Option<&Ended>, out: &mut Outbox) {
-        if let Some(Showing::Dialog(dialog)) = self.showing.take() {
-            self.lingering = Some(dialog);
+        match self.showing.take() {
+            Some(Showing::Card(card)) => card.dismiss(out),
+            Some(Showing::Dialog(dialog)) => self.lingering = Some(dialog),
+            _ => {}
         }
         self.appeared = None;
         if !std::mem::take(&mut self.staged) {
@@ -143,6 +155,11 @@ impl Asker {
         response: &UserResponse<String>,
         moment: Moment,
     ) -> Option<(PromptId, Answer)> {
+        if let Some(Showing::Card(card)) = &self.showing {
+            let answer =
+                (card.request_id == response.request_id).then(|| card.answer(response.response))?;
+            return self.answer(answer, moment.arrived);
+        }
         let is_its = |dialog: &Dialog| dialog.request_id == response.request_id;
         if self.lingering.take_if(|dialog| is_its(dialog)).is_some() {
             self.rest_ends = moment.arrived + REST;

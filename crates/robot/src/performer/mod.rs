@@ -3,6 +3,7 @@
 
 mod asker;
 mod bubble;
+mod card;
 mod dialog;
 mod follower;
 mod mood;
@@ -18,6 +19,7 @@ mod wording;
 use std::time::{Duration, Instant};
 
 use aye_core::{Answer, PromptId, Snapshot, Time};
+use aye_robot_protocol::cards::Offer;
 use aye_robot_protocol::event::{Status, Touch, UserResponse};
 
 use self::asker::Asker;
@@ -88,6 +90,11 @@ impl Performer {
         }
     }
 
+    pub fn with_cards(mut self, offer: Option<Offer>) -> Performer {
+        self.asker.cards = offer;
+        self
+    }
+
     /// Call it after every event. Afterwards `out.clock.next` says when to call it anyway.
     pub fn advance(&mut self, scene: &Scene, now: Instant) {
         let Scene { snapshot, preferences, quiet, .. } = *scene;
@@ -102,7 +109,7 @@ impl Performer {
             let wanted = scene.preview.or(self.tracking.then_some(preferences.tracking.camera));
             stream.advance(wanted.filter(|_| !busy), &mut self.out);
         }
-        self.asker.advance(snapshot, &mut self.out);
+        self.asker.advance(snapshot, scene.time, &mut self.out);
 
         let mood = Mood::of(snapshot, quiet, scene.time);
         if busy {

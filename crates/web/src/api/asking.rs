@@ -36,9 +36,9 @@ pub(super) async fn ask(
     let hub = &web.0.hub;
     request.prompt.from.get_or_insert_with(|| device.name.to_string());
     let (origin, ask) = request.prompt.to_ask(&aye_hub::random_hex(6)).map_err(Error::Invalid)?;
-    let (waiter, id) = raise(hub, origin, ask).await?;
     let timeout =
         request.timeout.map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.into()));
+    let (waiter, id) = raise(hub, origin, ask, timeout).await?;
     let status = if request.wait == Some(false) {
         tokio::spawn(await_answer(waiter, timeout));
         StatusCode::ACCEPTED
@@ -53,12 +53,14 @@ pub(crate) async fn raise(
     hub: &Hub,
     origin: Origin,
     ask: Ask,
+    timeout: Duration,
 ) -> Result<(Waiter, PromptId), Error> {
     const FULL: Error = Error::TooMany("too many prompts are open");
     if hub.snapshot().prompts.len() >= MAX_QUEUE {
         return Err(FULL);
     }
-    let mut waiter = hub.ask(origin, Box::new(ask));
+    let limit_ms = timeout.as_millis().try_into().ok();
+    let mut waiter = hub.ask(origin, Box::new(Ask { limit_ms, ..ask }));
     let HookReply::Waiting(id) = waiter.reply().await else { return Err(FULL) };
     Ok((waiter, id))
 }

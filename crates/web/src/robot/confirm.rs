@@ -51,8 +51,8 @@ pub(super) async fn confirm(
     if !title.trim().is_empty() {
         ask.card.tool = Visible::line(&title, MAX_TITLE);
     }
-    let (waiter, _) = raise(&web.0.hub, origin, ask).await?;
     let timeout = Duration::from_millis(request.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS).into());
+    let (waiter, _) = raise(&web.0.hub, origin, ask, timeout).await?;
     if request.wait_for_response == Some(false) {
         tokio::spawn(await_answer(waiter, timeout));
         return cancelled(true, "not_waiting");

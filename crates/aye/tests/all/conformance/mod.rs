@@ -4,6 +4,8 @@
 mod api;
 #[cfg(target_os = "linux")]
 mod buddy;
+#[cfg(target_os = "linux")]
+mod firmware;
 mod page;
 mod push;
 mod robot;

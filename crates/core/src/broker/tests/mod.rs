@@ -88,5 +88,12 @@ fn call(number: u64, agent: Option<&str>) -> Call {
 
 fn ask(call: Call, wait: Wait) -> Box<Ask> {
     let card = Card { tool: "Bash".into(), summary: "make".into(), ..Card::default() };
-    Box::new(Ask { call: Call { id: None, ..call }, card, wait, waited_ms: 0, earlier: None })
+    Box::new(Ask {
+        call: Call { id: None, ..call },
+        card,
+        wait,
+        waited_ms: 0,
+        limit_ms: None,
+        earlier: None,
+    })
 }

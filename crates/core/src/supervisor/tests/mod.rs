@@ -157,8 +157,14 @@ impl World {
 
     fn ask(&mut self, session: &str, risks: Vec<Risk>) {
         let card = Card { tool: "Bash".into(), summary: "make".into(), risks, ..Card::default() };
-        let ask =
-            Ask { call: call("make"), card, wait: Wait::BesideDialog, waited_ms: 0, earlier: None };
+        let ask = Ask {
+            call: call("make"),
+            card,
+            wait: Wait::BesideDialog,
+            waited_ms: 0,
+            limit_ms: None,
+            earlier: None,
+        };
         self.send(Event::Ask { hook: HookId(1), origin: origin(session), ask: Box::new(ask) });
     }
 

@@ -42,6 +42,7 @@ fn prompt(id: &str, card: Card) -> Arc<Prompt> {
         card: Arc::new(card),
         state: PromptState::Open,
         has_terminal: true,
+        deadline: None,
         parked: false,
     })
 }

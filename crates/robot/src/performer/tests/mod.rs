@@ -46,6 +46,7 @@ fn prompt(id: &str, command: &str, risk: Option<&str>) -> Arc<Prompt> {
         card: Arc::new(Card { tool: "Bash".into(), summary, risks, ..Card::default() }),
         state: PromptState::Open,
         has_terminal: true,
+        deadline: None,
         parked: false,
     })
 }
