@@ -39,10 +39,7 @@ pub enum Saved {
 
 impl<'a> SettingsFile<'a> {
     pub fn open(home: &'a Home, path: PathBuf) -> anyhow::Result<SettingsFile<'a>> {
-        let text = match fs::read_to_string(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            text => Some(text.with_context(|| format!("cannot read {}", path.display()))?),
-        };
+        let text = read(&path).with_context(|| format!("cannot read {}", path.display()))?;
         let document = Document::parse(text.as_deref().unwrap_or_default())
             .map_err(|it| invalid(&path, it))?;
         Ok(SettingsFile { home, path, text, document })
@@ -98,7 +95,7 @@ impl<'a> SettingsFile<'a> {
             bail!("it is read-only");
         }
         let backup = self.text.as_ref().map(|old| self.back_up(old)).transpose()?;
-        let unchanged = || fs::read_to_string(&self.path).ok() == self.text;
+        let unchanged = || read(&self.path).is_ok_and(|text| text == self.text);
         let written = match &text {
             Some(text) => aye_os::write_atomically_if(&self.path, text.as_bytes(), unchanged)?,
             None if unchanged() => fs::remove_file(fs::canonicalize(&self.path)?).map(|()| true)?,
@@ -146,6 +143,14 @@ pub fn files_with_hooks(home: &Home) -> io::Result<Vec<PathBuf>> {
 
 fn backups_folder(home: &Home) -> PathBuf {
     home.data.join("backups")
+}
+
+/// A link to a missing file is written through.
+fn read(path: &Path) -> io::Result<Option<String>> {
+    match aye_os::read_text(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        text => text,
+    }
 }
 
 fn receipts_file(home: &Home) -> PathBuf {

@@ -130,7 +130,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    match run(Cli::parse().command) {
+    match run(Cli::parse().command).or_else(again_after_damage) {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
@@ -175,6 +175,15 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Man(options) => commands::man::run(Cli::command(), &options),
     }?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// A command that found the database damaged has it set aside, and runs once more.
+fn again_after_damage(error: anyhow::Error) -> anyhow::Result<ExitCode> {
+    if !error.downcast_ref().is_some_and(aye_store::Error::is_corruption) {
+        return Err(error);
+    }
+    output::warn(&aye_daemon::set_aside_if_damaged(&Home::from_env()?)?.ok_or(error)?)?;
+    run(Cli::parse().command)
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

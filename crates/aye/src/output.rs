@@ -90,3 +90,9 @@ pub fn agrees(question: &str, default: bool) -> io::Result<bool> {
     let reply = reply.trim().to_lowercase();
     Ok(answered && (matches!(&*reply, "y" | "yes") || (default && reply.is_empty())))
 }
+
+/// On standard error, so that it does not spoil a listing.
+pub fn warn(text: &str) -> io::Result<()> {
+    let text = aye_core::Visible::line(text, 600);
+    writeln!(anstream::stderr(), "{WARNING}warning:{WARNING:#} {text}")
+}

@@ -6,6 +6,7 @@ mod push;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use aye_os::Home;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -81,16 +82,53 @@ pub enum Error {
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{path}, line {line}: {problem}")]
     Invalid { path: PathBuf, line: usize, problem: String },
+    #[error("{0} is empty, but had settings (delete the file if you meant to drop them)")]
+    Emptied(PathBuf),
 }
 
 /// Reads the part of a TOML file that `T` describes. A missing file is an empty one.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
-    let text = match std::fs::read_to_string(path) {
-        Ok(text) => text,
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),
-        Err(cause) => return Err(Error::Unreadable { path: path.to_owned(), cause }),
-    };
-    toml::from_str(&text).map_err(|error| {
+    parse(path, &read(path)?)
+}
+
+/// Like [`load`], but a file with a mistake gives what it last said, and what to tell the user. The
+/// defaults could send a prompt or a nudge where the user had forbidden it. `part` names the copy.
+pub fn load_or_last_good<T: DeserializeOwned + Default + PartialEq>(
+    home: &Home,
+    part: &str,
+) -> (T, Option<String>) {
+    let (path, copy) = (home.config_file(), home.last_good().join(format!("{part}.toml")));
+    let last_good = read(&copy).unwrap_or_default();
+    let kept = || parse::<T>(&copy, &last_good).ok().filter(|kept| *kept != T::default());
+    let loaded = read(&path).and_then(|text| {
+        if aye_os::without_mark(&text).trim().is_empty() && path.exists() && kept().is_some() {
+            return Err(Error::Emptied(path.clone()));
+        }
+        Ok((parse(&path, &text)?, text))
+    });
+    match loaded {
+        Ok((settings, text)) => {
+            if text != last_good {
+                // The settings hold without the copy, and the next call tries again.
+                let _ = aye_os::create_private_dir(&home.data)
+                    .and_then(|()| aye_os::write_atomically(&copy, text.as_bytes()));
+            }
+            (settings, None)
+        }
+        Err(error) => match kept() {
+            Some(settings) => (settings, Some(format!("{error}; using its last good copy"))),
+            None => (T::default(), Some(format!("{error}; using the defaults"))),
+        },
+    }
+}
+
+fn read(path: &Path) -> Result<String, Error> {
+    let text = aye_os::read_text(path).map(Option::unwrap_or_default);
+    text.map_err(|cause| Error::Unreadable { path: path.to_owned(), cause })
+}
+
+fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
+    toml::from_str(text).map_err(|error| {
         let before = error.span().map_or(0, |span| span.start);
         let line = 1 + text.bytes().take(before).filter(|byte| *byte == b'\n').count();
         Error::Invalid { path: path.to_owned(), line, problem: error.message().to_owned() }
@@ -117,6 +155,27 @@ mod tests {
     fn a_missing_or_empty_file_gives_the_defaults() {
         assert_eq!(loaded("").unwrap(), Config::default());
         assert_eq!(load::<Config>(Path::new("no/such/config.toml")).unwrap(), Config::default());
+    }
+
+    #[test]
+    fn the_last_good_copy_stands_in_until_the_file_is_mended_or_deleted() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        let load = || {
+            let (config, problem) = load_or_last_good::<Config>(&home, "test");
+            (config.autostart, problem.is_some())
+        };
+        for (text, expected) in [
+            ("autostart = maybe", (true, true)),
+            ("autostart = false", (false, false)),
+            ("autostart = maybe", (false, true)),
+            ("\u{feff}\r\n", (false, true)),
+        ] {
+            std::fs::write(home.config_file(), text).unwrap();
+            assert_eq!(load(), expected, "{text}");
+        }
+        std::fs::remove_file(home.config_file()).unwrap();
+        assert_eq!(load(), (true, false));
     }
 
     #[test]

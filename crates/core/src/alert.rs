@@ -74,6 +74,8 @@ pub enum AlertKind {
     Digest,
     /// The agent asked for the user to be told something.
     Message,
+    /// One of aye's own databases was set aside.
+    Damaged,
 }
 
 /// The event that led to an alert.
@@ -128,6 +130,7 @@ impl AlertKind {
             AlertKind::Unbound => ("not found", "start the session, or use `aye supervise`"),
             AlertKind::Message => ("message", "read it"),
             AlertKind::Digest => ("digest", "go through them"),
+            AlertKind::Damaged => ("damaged", "look at `aye status`"),
         }
     }
 }

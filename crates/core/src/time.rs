@@ -23,6 +23,16 @@ impl Time {
     pub fn minus(self, span: Duration) -> Time {
         Time(self.0.saturating_sub(millis(span)))
     }
+
+    pub fn move_back(&mut self, span: Duration) {
+        *self = self.minus(span);
+    }
+
+    /// Whether this deadline, which was set `span` ahead, is still to come. One that lies further
+    /// off than that was set before the clock went back, and counts as past.
+    pub fn is_ahead(self, now: Time, span: Duration) -> bool {
+        now < self && self <= now + span
+    }
 }
 
 impl Add<Duration> for Time {

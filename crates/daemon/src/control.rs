@@ -22,6 +22,8 @@ pub enum Request {
     },
     Stop,
     Glance,
+    /// The caller could not read the database.
+    SetAsideIfDamaged,
     Away(bool),
     /// `session` may be the start of an id.
     PairTcp {

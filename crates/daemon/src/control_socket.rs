@@ -51,6 +51,7 @@ fn permitted(daemon: &Daemon, request: Request, pid: Option<u32>) -> anyhow::Res
         Request::Status { .. }
             | Request::Stop
             | Request::Glance
+            | Request::SetAsideIfDamaged
             | Request::Away(_)
             | Request::Buddies
             | Request::Robot { .. }
@@ -71,6 +72,7 @@ async fn respond(daemon: &Daemon, request: Request) -> anyhow::Result<Value> {
     Ok(match request {
         Request::Status { version } => json!(status(daemon, &version)),
         Request::Glance => json!(Glance::at(&hub.snapshot())),
+        Request::SetAsideIfDamaged => json!(hub.set_store_aside_if_damaged().await?),
         Request::Stop | Request::Watch | Request::PairRobot { .. } => Value::Null,
         Request::Away(away) => {
             hub.handle(Event::SetAway(away));
@@ -139,6 +141,13 @@ fn status(daemon: &Daemon, callers_version: &str) -> Status {
             .chain(daemon.buddies.problems())
             .chain(daemon.robots.problems())
             .chain(daemon.usage.problem())
+            .chain(
+                daemon
+                    .hub
+                    .store_problem()
+                    .map(|it| format!("{it}; no device can answer until it can")),
+            )
+            .chain(crate::damage::problems(&daemon.home))
             .collect(),
     }
 }

@@ -5,8 +5,9 @@ use std::io::{BufRead, BufReader};
 use std::sync::Arc;
 use std::time::Duration;
 
-use aye_core::{Event, Signal};
+use aye_core::{Event, Signal, Time};
 use aye_hook::wire::{Body, Request};
+use aye_hub::{Hub, Setting};
 
 use crate::Daemon;
 
@@ -15,6 +16,12 @@ const SPOOL_INTERVAL: Duration = Duration::from_secs(30);
 const PRUNE_EVERY_ROUNDS: u32 = 120;
 /// Spooled lines between two waits for the store, so that its queue does not fill.
 const SPOOL_BATCH: usize = 256;
+const STORE_RETRY: Duration = Duration::from_secs(1);
+/// When the log was last pruned, and how many prunings have been put off since.
+const PRUNED: Setting<(Time, u32)> = Setting::new("log.pruned");
+const DOUBTFUL_GAP: Duration = Duration::from_hours(4 * 24);
+/// A day of running.
+const MAX_DOUBTS: u32 = 24;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub(crate) fn start(daemon: &Arc<Daemon>) {
@@ -31,17 +38,34 @@ pub(crate) fn start(daemon: &Arc<Daemon>) {
             // The default limit may be shorter than the one in a file that cannot be read.
             let keep_days = daemon.config.log.keep_days;
             if round % PRUNE_EVERY_ROUNDS == 0 && keep_days > 0 && daemon.config_problem.is_none() {
-                let before = aye_hub::now().minus(DAY * keep_days);
-                if let Err(error) =
-                    daemon.hub.with_store(move |store| store.prune_log(before)).await
-                {
-                    tracing::warn!("cannot prune the log: {error}");
-                }
+                prune_log(&daemon.hub, keep_days).await;
             }
             aye_os::release_free_memory();
             tokio::time::sleep(SPOOL_INTERVAL).await;
         }
     });
+}
+
+/// A clock that has jumped years ahead must not empty the log, so a long gap since the last pruning
+/// is believed only once it has lasted.
+async fn prune_log(hub: &Hub, keep_days: u32) {
+    let now = aye_hub::now();
+    let (last, doubts) = hub.setting(&PRUNED).unwrap_or((now, 0));
+    if now.since(last) > DOUBTFUL_GAP && doubts < MAX_DOUBTS {
+        return hub.save_setting(&PRUNED, &(last, doubts + 1));
+    }
+    hub.save_setting(&PRUNED, &(now, 0));
+    let before = now.minus(DAY * keep_days);
+    if let Err(error) = hub.with_store(move |store| store.prune_log(before, now)).await {
+        tracing::warn!("cannot prune the log: {error}");
+    }
+}
+
+/// Returns once everything has been written, which a full disk puts off.
+async fn catch_up(hub: &Hub) {
+    while hub.with_store(|_| Ok(())).await.is_err() {
+        tokio::time::sleep(STORE_RETRY).await;
+    }
 }
 
 async fn read_spool(daemon: &Daemon) -> anyhow::Result<()> {
@@ -59,10 +83,10 @@ async fn read_spool(daemon: &Daemon) -> anyhow::Result<()> {
                 daemon.hub.handle(Event::Report { origin: origin.clone(), signal });
             }
             if index % SPOOL_BATCH == SPOOL_BATCH - 1 {
-                daemon.hub.with_store(|_| Ok(())).await?;
+                catch_up(&daemon.hub).await;
             }
         }
-        daemon.hub.with_store(|_| Ok(())).await?;
+        catch_up(&daemon.hub).await;
         fs::remove_file(&taken)?;
     }
     Ok(())

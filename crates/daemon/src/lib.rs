@@ -4,6 +4,7 @@
 mod client;
 mod control;
 mod control_socket;
+mod damage;
 mod elsewhere;
 mod hook_socket;
 mod housekeeping;
@@ -15,7 +16,7 @@ mod usage;
 
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use aye_config::Config;
 use aye_devices::buddy::Buddies;
 use aye_devices::listeners::ACCEPT_PAUSE;
@@ -31,6 +32,7 @@ use tokio::sync::Notify;
 
 pub use self::client::{Client, ClientError, Pending, Subscription};
 pub use self::control::{Glance, Request, Status};
+pub use self::damage::set_aside_if_damaged;
 use self::instance::Instance;
 use self::observer::Observer;
 use self::usage::Usage;
@@ -84,17 +86,17 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
     let (hooks, control) = (bind(home.hook_socket())?, bind(home.control_socket())?);
 
     // A mistake in the settings must not leave prompts unanswered.
-    let loaded = aye_config::load::<Config>(&home.config_file());
-    let config_problem = loaded.as_ref().err().map(|error| format!("{error}; using the defaults"));
+    let (mut config, config_problem) = aye_config::load_or_last_good::<Config>(&home, "daemon");
     if let Some(problem) = &config_problem {
         tracing::warn!("{problem}");
     }
-    let (hub, sessions) = open_hub(&home)?;
+    let (hub, sessions, aside) = damage::open_hub(&home)
+        .with_context(|| format!("cannot open {}", home.database().display()))?;
     let supervisor = Service::start(&hub, &home);
+    aside.inspect(|aside| hub.report_damage(&Store::damage_notice(aside)));
     let observer = Observer::start(&hub, sessions)?;
     let usage = Usage::start(&home, &hub, &observer);
     let tcp = Tcp::start(&hub, options.tcp);
-    let mut config = loaded.unwrap_or_default();
     config.web.port = options.web_port.unwrap_or(config.web.port);
     let push = Push::start(&hub, config.push.clone());
     let robots = Robots::start(&hub, config.robot.clone(), &options.robot);
@@ -129,32 +131,6 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
     daemon.push.stop().await;
     daemon.hub.stop().await;
     Ok(daemon)
-}
-
-type Sessions = Vec<(aye_core::Origin, aye_core::Time)>;
-
-/// A damaged database is set aside, never deleted.
-fn open_hub(home: &Home) -> anyhow::Result<(Hub, Sessions)> {
-    let path = home.database();
-    let open = || {
-        Store::open(&path)
-            .and_then(|store| Ok((store.sessions()?, store.log_end()?, store.devices()?, store)))
-    };
-    let (sessions, _, _, store) = match open() {
-        Err(error) if error.is_corruption() => {
-            let aside = format!("aye.damaged-{}.db", aye_hub::now().0);
-            for suffix in ["", "-wal", "-shm"] {
-                let _ = std::fs::rename(
-                    format!("{}{suffix}", path.display()),
-                    home.data.join(format!("{aside}{suffix}")),
-                );
-            }
-            tracing::error!("{error}; it was moved to {aside}, and devices must be paired again");
-            open()
-        }
-        opened => opened,
-    }?;
-    Ok((Hub::open(store).map_err(|error| anyhow!(error))?, sessions))
 }
 
 async fn accept<Serving>(

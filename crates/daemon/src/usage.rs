@@ -97,6 +97,10 @@ impl Host for DaemonHost {
         let _ = aye_os::with_low_priority(&mut command).status();
     }
 
+    fn set_aside(&self, aside: &Path) {
+        self.hub.report_damage(&aye_usage::Store::damage_notice(aside));
+    }
+
     fn complain(&self, problem: String) {
         let mut complaints = aye_core::lock(&self.complaints);
         if complaints.len() < MAX_COMPLAINTS && complaints.insert(problem.clone()) {

@@ -41,6 +41,10 @@ impl Daemon {
         self.forwarded.as_deref()
     }
 
+    pub fn at(home: Home) -> Daemon {
+        Daemon { home, forwarded: None }
+    }
+
     pub fn is_forwarded(&self) -> bool {
         self.forwarded.is_some()
     }
@@ -116,7 +120,8 @@ impl Daemon {
         aye_os::create_private_dir(&self.home.data)?;
         let mut spool = aye_os::private_file().open(self.home.spool())?;
         if spool.metadata()?.len() < MAX_SPOOL {
-            spool.write_all(&wire::encode(request))?;
+            // A full disk may have cut the last line short, and this one must not join it.
+            spool.write_all(&[b"\n", &wire::encode(request)[..]].concat())?;
         }
         Ok(())
     }
@@ -135,7 +140,8 @@ impl Connection {
 
 /// Starts the daemon, unless the user has said not to.
 pub fn autostart(home: &Home) -> Option<()> {
-    let config: Config = aye_config::load(&home.config_file()).unwrap_or_default();
+    let config: Config = aye_config::load(&home.config_file())
+        .unwrap_or_else(|_| aye_config::load_or_last_good(home, "daemon").0);
     config.autostart.then(|| home.start_daemon().ok())?
 }
 

@@ -37,10 +37,13 @@ pub fn edit(
     aye_os::create_private_dir(&places.data)?;
     let lock = aye_os::private_file().open(places.data.join("config.lock"))?;
     lock.lock()?;
-    let text = match fs::read_to_string(&places.config) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-        read => read?,
-    };
+    // What is written would become the last good copy, in place of the rules that still hold.
+    if let Some(problem) = Policy::load(places).problems.iter().find(|it| it.file == places.config)
+    {
+        let line = problem.line.map(|line| format!("line {line}: ")).unwrap_or_default();
+        return Err(io::Error::other(format!("{line}{}", problem.what)));
+    }
+    let text = aye_os::read_text(&places.config)?.unwrap_or_default();
     aye_os::write_atomically(&places.config, change(&text).map_err(io::Error::other)?.as_bytes())?;
     load(places);
     Ok(())

@@ -4,18 +4,27 @@ use std::sync::Arc;
 
 use aye_core::supervisor::Input;
 use aye_core::{Effect, Entry, Event, SessionId};
-use aye_store::Store;
 
+use crate::storing::complain;
 use crate::{AWAY, Hub, State, now};
 
 impl Hub {
     pub(crate) fn step(&self, state: &mut State, event: Event) {
+        self.follow_clock(state);
         let Some(event) = state.supervisor.without_own_paste(event) else { return };
         let input = Input::from_event(&event);
         for effect in state.broker.handle(event, now()) {
             self.carry_out(state, effect);
         }
         self.step_supervisor(state, input);
+    }
+
+    pub(crate) fn follow_clock(&self, state: &mut State) {
+        if let Some(gap) = state.clock.set_back() {
+            tracing::info!("the clock was set back by {} s", gap.as_secs());
+            state.broker.set_clock_back(gap);
+            state.supervisor.set_clock_back(gap);
+        }
     }
 
     pub(crate) fn publish(&self, state: &mut State) {
@@ -60,10 +69,10 @@ impl Hub {
         let Some(prompt) = entry.prompt.clone() else { return };
         tracing::debug!("{} in {}: {}", entry.tool, entry.project, entry.outcome);
         let (hub, stored) = (self.clone(), prompt.clone());
-        let queued = self.0.writer.send(move |store| {
-            let ok = store.record(&entry).inspect_err(complain).is_ok();
-            hub.handle(Event::Stored { prompt: stored, ok });
-        });
+        let queued = self.0.writer.run(
+            move |store| store.record(&entry),
+            move |result| hub.handle(Event::Stored { prompt: stored, ok: result.is_ok() }),
+        );
         if queued.inspect_err(complain).is_err() {
             self.step(state, Event::Stored { prompt, ok: false });
         }
@@ -84,14 +93,4 @@ impl Hub {
         }
         self.write(move |store| store.remove_session(&session));
     }
-
-    /// Queues a write that nothing waits for.
-    pub(crate) fn write(&self, job: impl FnOnce(&Store) -> aye_store::Result<()> + Send + 'static) {
-        let queued = self.0.writer.send(|store| drop(job(store).inspect_err(complain)));
-        drop(queued.inspect_err(complain));
-    }
-}
-
-fn complain(error: &aye_store::Error) {
-    tracing::error!("{error}");
 }

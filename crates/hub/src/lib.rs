@@ -5,26 +5,28 @@
 //! one falls behind alone, and skips to the present when it catches up.
 #![forbid(unsafe_code)]
 
+mod clock;
 mod effects;
 mod link;
 mod pairing;
 mod processes;
 mod settings;
+mod storing;
 mod supervising;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::SystemTime;
 
 use aye_core::supervisor::{Job, Supervisor};
 use aye_core::{
     Answer, Ask, Broker, DeviceId, Event, HookId, HookReply, Origin, PromptId, Refusal, Snapshot,
-    Time, Wait, Watch,
+    Wait, Watch,
 };
 use aye_store::{SecretDigest, Store, Writer};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot, watch};
 
+pub use self::clock::{Clock, now};
 pub use self::link::Link;
 pub use self::pairing::{NewDevice, random_hex, random_text};
 pub use self::processes::{AGENT_REFUSAL, Life, Processes};
@@ -48,6 +50,7 @@ type RevokeListener = Box<dyn Fn(&aye_core::Device) + Send>;
 struct State {
     broker: Broker,
     supervisor: Supervisor,
+    clock: Clock,
     /// Whoever carries out the supervisor's jobs.
     jobs: Option<mpsc::UnboundedSender<Job>>,
     /// The processes of running checks, whose code the agent wrote.
@@ -76,18 +79,15 @@ pub struct Waiter {
     replies: mpsc::UnboundedReceiver<HookReply>,
 }
 
-pub fn now() -> Time {
-    SystemTime::now().into()
-}
-
 impl Hub {
     /// Loads the devices and settings, and takes the store over for writing.
-    pub fn open(store: Store) -> Result<Hub, Box<dyn std::error::Error + Send + Sync>> {
+    pub fn open(store: Store) -> aye_store::Result<Hub> {
         let (last_entry, _) = store.log_end()?;
         let devices = store.devices()?;
         let state = State {
             broker: Broker::new(last_entry, || random_hex(6).into()),
             supervisor: Supervisor::new(store.supervisor()?, || random_hex(6).into(), now()),
+            clock: Clock::start(),
             jobs: None,
             checks: Vec::new(),
             hooks: HashMap::new(),
@@ -108,6 +108,7 @@ impl Hub {
             writer,
             on_revoke: Mutex::default(),
         }));
+        hub.restore_after_damage()?;
         devices.into_iter().for_each(|(device, _)| hub.handle(Event::Paired(device)));
         hub.handle(Event::SetAway(hub.setting(&AWAY).unwrap_or(false)));
         Ok(hub)
@@ -160,16 +161,6 @@ impl Hub {
         state.tickets.insert(ticket, sender);
         self.step(&mut state, Event::Answer { ticket, device, prompt, answer });
         async { settled.await.unwrap_or(Err(Refusal::Stopping)) }
-    }
-
-    /// Runs `job` after every write that came before it.
-    pub async fn with_store<T: Send + 'static>(
-        &self,
-        job: impl FnOnce(&Store) -> aye_store::Result<T> + Send + 'static,
-    ) -> aye_store::Result<T> {
-        let (sender, result) = oneshot::channel();
-        self.0.writer.send(move |store| drop(sender.send(job(store))))?;
-        result.await.unwrap_or(Err(aye_store::Error::Behind))
     }
 
     pub fn set_transport(&self, name: &str, transport: Transport) {

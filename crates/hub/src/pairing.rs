@@ -75,8 +75,10 @@ impl Hub {
             let listeners = aye_core::lock(&self.0.on_revoke);
             listeners.iter().for_each(|listener| listener(device));
         }
+        // If the disk is full, this stays owed, or a restart would bring the device back.
         let id = id.clone();
-        self.with_store(move |store| store.remove_device(&id)).await?;
+        self.write(move |store| store.remove_device(&id).map(drop));
+        self.with_store(|_| Ok(())).await?;
         Ok(device)
     }
 

@@ -23,7 +23,8 @@ impl Hub {
             return false;
         }
         let Ok(mut processes) = Processes::new() else { return true };
-        descends(Pid::from_u32(pid), &sessions, |pid| processes.find(pid.as_u32())?.parent())
+        is_blind()
+            || descends(Pid::from_u32(pid), &sessions, |pid| processes.find(pid.as_u32())?.parent())
     }
 
     /// Whether a session's descendant made this TCP connection.
@@ -40,7 +41,7 @@ impl Hub {
             let parent = |pid: &Pid| all.get(pid)?.parent();
             let descendants = all.keys().filter(|pid| descends(**pid, &sessions, parent));
             let descendants: Vec<u32> = descendants.map(|pid| pid.as_u32()).collect();
-            aye_os::connection_belongs_to(&descendants, client, server)
+            is_blind() || aye_os::connection_belongs_to(&descendants, client, server)
         };
         tokio::task::spawn_blocking(search).await.unwrap_or(true)
     }
@@ -51,6 +52,12 @@ impl Hub {
         let sessions = live.filter_map(|session| session.origin.local.as_ref()?.pid);
         sessions.chain(self.lock().checks.clone()).map(Pid::from_u32).collect()
     }
+}
+
+/// With no file descriptor to spare, the process table looks empty.
+fn is_blind() -> bool {
+    const NEEDED: usize = 4;
+    (0..NEEDED).map(|_| io::pipe()).collect::<io::Result<Vec<_>>>().is_err()
 }
 
 fn descends(pid: Pid, sessions: &[Pid], parent: impl FnMut(&Pid) -> Option<Pid>) -> bool {

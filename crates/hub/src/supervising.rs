@@ -37,7 +37,9 @@ impl Hub {
     }
 
     pub fn tell_supervisor(&self, input: Input) {
-        self.step_supervisor(&mut self.lock(), Some(input));
+        let mut state = self.lock();
+        self.follow_clock(&mut state);
+        self.step_supervisor(&mut state, Some(input));
     }
 
     pub fn tell_supervisor_of(&self, session: &SessionId, news: News) {

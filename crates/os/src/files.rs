@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 const MAX_SYMLINKS: usize = 40;
 
 /// Replaces a file in one step. A symlink stays a symlink, and the file keeps its mode; a new file
-/// is private.
+/// is private. A read-only file is refused, though renaming could replace it.
 pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     write_atomically_if(path, content, || true).map(drop)
 }
@@ -20,12 +20,14 @@ pub fn write_atomically_if(
 ) -> io::Result<bool> {
     let target = follow_symlinks(path);
     let folder = target.parent().unwrap_or(Path::new("."));
+    let permissions = fs::metadata(&target).map(|existing| existing.permissions()).ok();
+    if permissions.as_ref().is_some_and(fs::Permissions::readonly) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+    }
     fs::create_dir_all(folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.write_all(content)?;
-    if let Ok(existing) = fs::metadata(&target) {
-        draft.as_file().set_permissions(existing.permissions())?;
-    }
+    permissions.map(|permissions| draft.as_file().set_permissions(permissions)).transpose()?;
     draft.as_file().sync_all()?;
     if !still_wanted() {
         return Ok(false);
@@ -45,7 +47,10 @@ fn follow_symlinks(path: &Path) -> PathBuf {
 pub fn read_regular_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() || metadata.len() > limit {
-        return Err(io::Error::other("not a regular file of a readable size"));
+        return Err(io::Error::other(format!(
+            "it is not a regular file of at most {} KiB",
+            limit / 1024
+        )));
     }
     fs::read(path)
 }

@@ -67,6 +67,11 @@ impl Home {
         self.data.join("spool.jsonl")
     }
 
+    /// Copies of the settings, from when they last had no mistake.
+    pub fn last_good(&self) -> PathBuf {
+        self.data.join("last-good")
+    }
+
     pub fn daemon_log(&self) -> PathBuf {
         self.data.join("daemon.log")
     }

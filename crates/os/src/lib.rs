@@ -10,6 +10,7 @@ mod network;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
+mod text;
 
 pub use advice::{BLUETOOTH_PERMISSION_FIX, firewall_fix};
 pub use bluetooth_permission::{BLUETOOTH_APP_ID, claim_bluetooth_permission, make_bluetooth_app};
@@ -23,3 +24,4 @@ pub use system::{
     release_start_up_code, shell_command, spawn_detached, stop_requested, terminal_input_time,
     user_id, with_low_priority,
 };
+pub use text::{decode_text, read_text, without_mark};

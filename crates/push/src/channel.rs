@@ -114,8 +114,9 @@ impl Channel {
     }
 
     async fn climb<S: Service>(&self, ladder: &mut Ladder, service: &S) {
-        let mut snapshots = self.hub().snapshots();
+        let (mut snapshots, mut clock) = (self.hub().snapshots(), aye_hub::Clock::start());
         loop {
+            clock.set_back().into_iter().for_each(|gap| ladder.set_clock_back(gap));
             std::mem::take(&mut *lock(&self.0.to_redraw))
                 .iter()
                 .for_each(|subject| ladder.redraw(subject));

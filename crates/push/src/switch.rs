@@ -44,7 +44,7 @@ async fn follow(ntfy: &Ntfy, channel: &Channel) {
         if !is_wanted {
             renew_at = Time(0);
             cancel(ntfy, channel).await;
-        } else if now() >= renew_at {
+        } else if !renew_at.is_ahead(now(), Duration::from_secs(delay.into()) / 2) {
             note(channel, true);
             let _ = channel.hub().with_store(|_| Ok(())).await;
             let text = format!(

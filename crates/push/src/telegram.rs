@@ -134,9 +134,13 @@ impl Telegram {
             (sent == code && message["chat"]["type"] == "private")
                 .then(|| message["from"]["id"].as_i64())?
         };
-        while now() < until {
+        while until.is_ahead(now(), CODE_LIFETIME) {
             let updates = self.updates(channel, poller).await;
-            if let Some(user) = updates.iter().find_map(sender_of_code).filter(|_| now() < until) {
+            if let Some(user) = updates
+                .iter()
+                .find_map(sender_of_code)
+                .filter(|_| until.is_ahead(now(), CODE_LIFETIME))
+            {
                 let account = Account { owner: Owner::User(user), ..self.account.clone() };
                 channel.push().save_account(
                     &DeviceId::new(channel.name()),

@@ -20,15 +20,35 @@ pub enum Error {
     Sqlite(#[from] rusqlite::Error),
     #[error("the database is not keeping up with its writes")]
     Behind,
+    #[error("{path} is damaged, and cannot be set aside: {cause}")]
+    SetAside { path: PathBuf, cause: io::Error },
+    #[error("cannot start a thread for the database: {0}")]
+    Thread(io::Error),
 }
 
 impl Error {
     pub fn is_corruption(&self) -> bool {
-        let Error::Sqlite(error) = self else { return false };
-        matches!(
-            error.sqlite_error_code(),
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
-        )
+        use rusqlite::Error::{InvalidColumnType, Utf8Error};
+        match self {
+            // The tables are strict, so a value of another type is garbled.
+            Error::Sqlite(InvalidColumnType(..) | Utf8Error(..)) => true,
+            _ => matches!(self.code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)),
+        }
+    }
+
+    /// Whether the same write could succeed later, as when the disk has room again.
+    pub(crate) fn may_pass(&self) -> bool {
+        use ErrorCode::{CannotOpen, DatabaseBusy, DiskFull, ReadOnly, SystemIoFailure};
+        matches!(self, Error::Create { .. } | Error::SetAside { .. })
+            || matches!(
+                self.code(),
+                Some(CannotOpen | DatabaseBusy | DiskFull | ReadOnly | SystemIoFailure)
+            )
+    }
+
+    fn code(&self) -> Option<ErrorCode> {
+        let Error::Sqlite(error) = self else { return None };
+        error.sqlite_error_code()
     }
 }
 

@@ -10,7 +10,7 @@ pub type SecretDigest = [u8; 32];
 
 impl Store {
     pub fn save_device(&self, device: &Device, secret: Option<&SecretDigest>) -> Result<()> {
-        let sql = "INSERT INTO devices VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT OR REPLACE INTO devices VALUES (?, ?, ?, ?, ?, ?, ?)";
         let values = params![
             device.id.as_str(),
             device.kind.name(),

@@ -81,11 +81,15 @@ impl Store {
         Ok(self.connection.query_row(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?)
     }
 
-    /// The newest row always stays, so that numbers and revisions never start again.
-    pub fn prune_log(&self, before: Time) -> Result<usize> {
-        let sql = "DELETE FROM log WHERE time < ? AND number < (SELECT max(number) FROM log)
-                   AND revision < (SELECT max(revision) FROM log)";
-        Ok(self.connection.execute(sql, [before.0])?)
+    /// Removes what is older than `before`, up to the first row that is recent: one that follows
+    /// such a row only looks old, because the clock was behind. The newest row always stays, so
+    /// that numbers and revisions never start again.
+    pub fn prune_log(&self, before: Time, now: Time) -> Result<usize> {
+        let sql = "DELETE FROM log WHERE time < ?1 AND revision < (SELECT max(revision) FROM log)
+                   AND number < coalesce(
+                       (SELECT number FROM log WHERE time BETWEEN ?1 AND ?2 ORDER BY number LIMIT 1),
+                       (SELECT max(number) FROM log))";
+        Ok(self.connection.execute(sql, [before.0, now.0])?)
     }
 
     /// Oldest first; with `after_revision`, in the order of writing.
@@ -229,7 +233,16 @@ mod tests {
     #[test]
     fn pruning_removes_old_rows_only() {
         let (_folder, store) = filled();
-        assert_eq!(store.prune_log(Time(2000)).unwrap(), 1);
-        assert_eq!(numbers(&store, Filter::default()), [2, 3]);
+        let write = |number, time| {
+            store
+                .record(&Entry { time: Time(time), ..entry(number, "ls", Verdict::Allow) })
+                .unwrap()
+        };
+        // The clock was ahead for the second row, and behind for the fifth.
+        for (number, time) in [(2, 99_000), (4, 4000), (5, 0), (6, 6000)] {
+            write(number, time);
+        }
+        assert_eq!(store.prune_log(Time(4000), Time(6000)).unwrap(), 2);
+        assert_eq!(numbers(&store, Filter::default()), [2, 4, 5, 6]);
     }
 }

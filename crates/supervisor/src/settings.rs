@@ -2,7 +2,6 @@
 //! whose keys work in both.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -15,7 +14,6 @@ use serde::{Deserialize, Serialize};
 pub const PROJECT_FILE: &str = ".claude-code-supervisor.yml";
 const USER_FILE: &str = ".config/claude-code-supervisor/config.yml";
 const STATE_FILE: &str = ".openclaw/workspace/supervisor-state.json";
-const MAX_FILE: u64 = 256 * 1024;
 
 /// The original's defaults, which users copied into their files. The first would run with tools and
 /// hooks, and the second names no model, so both stand for aye's own defaults.
@@ -33,7 +31,7 @@ pub struct Commands {
     pub notify: Option<Vec<String>>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     quiet_hours: Option<QuietHours>,
@@ -60,7 +58,7 @@ pub struct Original {
     environment_hints: Option<Vec<String>>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 struct Triage {
     command: Option<Words>,
@@ -69,13 +67,13 @@ struct Triage {
     timeout_seconds: Option<u32>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 struct Notify {
     command: Option<Words>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 struct Idle {
     timeout_seconds: Option<u32>,
@@ -83,7 +81,7 @@ struct Idle {
 }
 
 /// A command, split as a shell would split it, though none runs it.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 struct Words(Vec<String>);
 
@@ -91,7 +89,9 @@ impl TryFrom<String> for Words {
     type Error = &'static str;
 
     fn try_from(line: String) -> Result<Words, &'static str> {
-        let words = shlex::split(&line).ok_or("the command has a quote that is not closed")?;
+        // A command that was copied from a web page may have no-break spaces.
+        let words = shlex::split(&line.replace('\u{a0}', " "))
+            .ok_or("the command has a quote that is not closed")?;
         Ok(Words(
             words.iter().map(|word| in_home(word.as_ref()).to_string_lossy().into()).collect(),
         ))
@@ -101,13 +101,11 @@ impl TryFrom<String> for Words {
 impl Original {
     /// A missing file is an empty one.
     pub fn read(path: &Path) -> Result<Original, String> {
-        let bytes = match aye_os::read_regular_file(path, MAX_FILE) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Original::default()),
-            bytes => bytes.map_err(|error| format!("cannot read {}: {error}", path.display()))?,
-        };
+        let text = aye_os::read_text(path)
+            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
         let options = serde_saphyr::options! { coerce_quoted_scalars: true };
         let read: Result<Option<Original>, _> =
-            serde_saphyr::from_reader_with_options(&bytes[..], options);
+            serde_saphyr::from_reader_with_options(text.unwrap_or_default().as_bytes(), options);
         read.map(Option::unwrap_or_default)
             .map_err(|error| format!("{}: {}", path.display(), error.without_snippet()))
     }
@@ -122,14 +120,14 @@ impl Original {
 }
 
 impl Settings {
-    /// Each key comes from the project's file, else config.toml, else the user's YAML file. A file
-    /// with a mistake is passed over; each that was read is returned with its problem, if any.
+    /// Each key comes from the project's file, else config.toml, else the user's YAML file. A YAML
+    /// file with a mistake is passed over; each that was read is returned with its problem, if any.
     pub fn load(
         home: &Home,
         project: Option<&Path>,
         trusted: &Trusted,
     ) -> (Settings, Vec<(PathBuf, Option<String>)>) {
-        #[derive(Default, Deserialize)]
+        #[derive(Default, PartialEq, Deserialize)]
         #[serde(default)]
         struct ConfigFile {
             supervisor: Settings,
@@ -140,9 +138,8 @@ impl Settings {
                 |it| (it, None),
             )
         }
-        let own = aye_config::load::<ConfigFile>(&home.config_file());
         let (ConfigFile { supervisor: mut settings }, problem) =
-            noted(own.map_err(|it| it.to_string()));
+            aye_config::load_or_last_good(home, "supervisor");
         let mut problems = vec![(home.config_file(), problem)];
         let user_file = in_home(&Path::new("~").join(USER_FILE));
         let (user, problem) = noted(Original::read(&user_file));

@@ -1,7 +1,6 @@
 //! supervisor-state.json. It belongs to the user's harness, so it is edited in place: all that aye
 //! does not write stays as it was, byte for byte.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -15,7 +14,6 @@ use crate::settings::{Settings, in_home};
 pub const RUNNING: &str = "running";
 pub const ALERTED: &str = "watchdog-alert";
 
-const MAX_FILE: u64 = 4 * 1024 * 1024;
 const MAX_NAME: usize = 128;
 const DEFAULT_DEADLINE_MINUTES: f64 = 60.0;
 /// How often a write is tried again when the harness has written meanwhile.
@@ -136,7 +134,8 @@ pub fn update(
         });
         let edited = edited(&text, changes.collect())?;
         let unchanged = || read_text(path).is_ok_and(|now| now.as_ref() == Some(&text));
-        if edited == text || aye_os::write_atomically_if(path, edited.as_bytes(), unchanged)? {
+        let write = || aye_os::write_atomically_if(path, edited.as_bytes(), unchanged);
+        if edited == text || write().with_context(|| format!("cannot change {}", path.display()))? {
             return Ok(());
         }
     }
@@ -163,13 +162,9 @@ fn edited(text: &str, changes: Vec<Change>) -> anyhow::Result<String> {
 }
 
 fn read_text(path: &Path) -> anyhow::Result<Option<String>> {
-    match aye_os::read_regular_file(path, MAX_FILE) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        bytes => {
-            let text = String::from_utf8(bytes?).context("it is not UTF-8")?;
-            // A shell's `>` empties the file before it writes.
-            anyhow::ensure!(!text.trim().is_empty(), "it is empty");
-            Ok(Some(text))
-        }
-    }
+    let text = aye_os::read_text(path)?;
+    // A shell's `>` empties the file before it writes.
+    let is_empty = text.as_deref().is_some_and(|it| aye_os::without_mark(it).trim().is_empty());
+    anyhow::ensure!(!is_empty, "it is empty");
+    Ok(text)
 }

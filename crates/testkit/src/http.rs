@@ -39,6 +39,15 @@ impl Http {
         Http::with_token(pairing["url"].as_str().unwrap(), pairing["token"].as_str().unwrap())
     }
 
+    /// A new browser, as far as the server can tell.
+    #[track_caller]
+    pub fn signed_in(sandbox: &Sandbox) -> Http {
+        let link = sandbox.aye_json(&["pair", "web"]);
+        let (url, code) = link["url"].as_str().unwrap().split_once("/#code=").unwrap();
+        let (_, device) = Http::new(url).post("/api/sign-in", serde_json::json!({"code": code}));
+        Http::with_token(url, device["token"].as_str().unwrap())
+    }
+
     pub fn with_header(mut self, name: &'static str, value: &str) -> Http {
         self.headers.push((name, value.to_owned()));
         self

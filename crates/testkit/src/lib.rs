@@ -4,6 +4,8 @@
 pub mod api;
 mod browser;
 mod claude;
+#[cfg(target_os = "linux")]
+pub mod faults;
 pub mod history;
 mod http;
 mod network;
@@ -27,6 +29,8 @@ use std::time::{Duration, Instant};
 pub use self::browser::Browser;
 pub use self::claude::Claude;
 pub use self::http::{Events, Http};
+#[cfg(target_os = "linux")]
+pub use self::network::rename_host;
 pub use self::network::{ip, isolate_network, join_wifi, on_another_host};
 pub use self::ntfy::{NtfyServer, press_ntfy_button};
 pub use self::process::{Process, children, signal};

@@ -68,3 +68,13 @@ pub fn on_another_host<T: Send>(host: u8, work: impl FnOnce() -> T + Send) -> T 
         other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
+
+/// Gives this thread, and all that it starts from now on, a host name of its own.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub fn rename_host(name: &str) {
+    // SAFETY: only the name is unshared; the file table, which is the unsafe part, is not.
+    let result = unsafe { rustix::thread::unshare_unsafe(rustix::thread::UnshareFlags::NEWUTS) };
+    result.expect("cannot make a namespace; use scripts/test");
+    rustix::system::sethostname(name.as_bytes()).unwrap();
+}

@@ -171,10 +171,30 @@ impl Sandbox {
     /// Starts the daemon in the foreground, and waits until it answers.
     #[track_caller]
     pub fn start_daemon(&self) -> Process {
-        let daemon = self.start_aye(&["daemon"]);
+        self.await_daemon(self.start_aye(&["daemon"]))
+    }
+
+    #[track_caller]
+    pub fn await_daemon(&self, daemon: Process) -> Process {
         let up = poll(|| self.status().filter(|status| status["pid"] == daemon.id()));
         assert!(up.is_some(), "the daemon did not start: {}", daemon.stderr());
         daemon
+    }
+
+    /// Starts the log with this many rules' verdicts, the last of them `age` ago. No daemon may run.
+    pub fn fill_log(&self, rows: u32, age: std::time::Duration) {
+        const ROWS: &str = "WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < ?1)
+            INSERT INTO log (number, revision, time, session, project, folder, tool, verdict, decider, waited_ms, summary, note)
+            SELECT i, i, ?2 - ?1 + i, printf('%036d', i / 500), 'webshop', ?3, 'Bash', 'allow', 'rule', 0,
+                printf('cd packages/module%d && %s 2>&1 | tail -n %d', i % 97, CASE i % 3
+                    WHEN 0 THEN 'npm test -- --coverage'
+                    WHEN 1 THEN 'git diff --stat HEAD~3 -- src/components'
+                    ELSE 'cargo clippy --workspace --all-targets' END, i),
+                'only reads, inside the project' FROM n";
+        self.aye(&["log"]);
+        let last = jiff::Timestamp::now().as_millisecond() - age.as_millis() as i64;
+        let database = rusqlite::Connection::open(self.data().join("aye.db")).unwrap();
+        database.execute(ROWS, (rows, last, self.project.to_str())).unwrap();
     }
 
     pub fn log(&self) -> Vec<Value> {

@@ -36,6 +36,8 @@ pub trait Host: Send + Sync + 'static {
     /// follower reads whatever is left.
     fn read_backlog(&self);
     fn complain(&self, problem: String);
+    /// The database was damaged, and some process has moved it here.
+    fn set_aside(&self, aside: &Path);
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,6 +77,7 @@ impl Follower {
         });
         folders.into_iter().for_each(|folder| watched.want(folder));
         let worker = Worker {
+            damaged_copies: aye_store::damaged_copies(&database),
             database,
             store: None,
             folders: watched,
@@ -99,6 +102,7 @@ impl Drop for Follower {
 
 struct Worker<H> {
     database: PathBuf,
+    damaged_copies: Vec<PathBuf>,
     store: Option<Store>,
     folders: Folders,
     host: Arc<H>,
@@ -111,7 +115,7 @@ impl<H: Host> Worker<H> {
     fn run(mut self, inbox: &Receiver<Message>) {
         let mut rescanned = self.host.now().timestamp();
         loop {
-            if let Err(error) = self.update() {
+            if let Err(error) = self.update_despite_damage() {
                 self.host.complain(format!("cannot update {}: {error}", self.database.display()));
             }
             let first = inbox.recv_timeout(until_midnight(&self.host.now()).min(CLOCK_CHECK)).ok();
@@ -137,7 +141,29 @@ impl<H: Host> Worker<H> {
         }
     }
 
+    fn update_despite_damage(&mut self) -> Result<()> {
+        match self.update() {
+            Err(error) if error.is_corruption() => {
+                self.store = None;
+                Store::set_aside_if_damaged(&self.database)?;
+                self.update()
+            }
+            result => result,
+        }
+    }
+
+    /// Lets go of a file that has been set aside, by whichever process met the damage.
+    fn leave_damaged_copy(&mut self) {
+        let copies = aye_store::damaged_copies(&self.database);
+        if let Some(aside) = copies.iter().find(|copy| !self.damaged_copies.contains(copy)) {
+            self.store = None;
+            self.host.set_aside(aside);
+            self.damaged_copies.push(aside.clone());
+        }
+    }
+
     fn update(&mut self) -> Result<()> {
+        self.leave_damaged_copy();
         // Opened here, so that a slow or damaged file holds up nothing else and is tried again.
         let store = match &mut self.store {
             Some(store) => store,
@@ -145,6 +171,10 @@ impl<H: Host> Worker<H> {
                 let store = Store::open(&self.database)?;
                 let remembered = store.folders()?.into_iter().filter(|folder| folder.is_dir());
                 remembered.for_each(|folder| self.folders.want(folder));
+                for folder in self.folders.existing() {
+                    store.add_folder(folder)?;
+                    self.stale.insert(folder.clone());
+                }
                 self.store.insert(store)
             }
         };

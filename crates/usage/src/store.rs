@@ -29,6 +29,21 @@ impl Store {
         Ok(Self { db })
     }
 
+    /// Returns the damaged file's new name. Nothing of it is carried over: a bookmark without its
+    /// totals would hide usage for good, and the transcripts can be read again.
+    pub fn set_aside_if_damaged(path: &Path) -> Result<Option<PathBuf>> {
+        aye_store::set_aside_if_damaged(path, &[])
+    }
+
+    /// Tells the user what became of a damaged file.
+    pub fn damage_notice(aside: &Path) -> String {
+        format!(
+            "the usage database was damaged, and is kept as {}. Usage is counted again, from the \
+             transcripts that are still there",
+            aside.display()
+        )
+    }
+
     /// Remembers a folder of transcripts, if it exists.
     pub fn add_folder(&self, path: &Path) -> Result<()> {
         let Ok(path) = path.canonicalize() else { return Ok(()) };

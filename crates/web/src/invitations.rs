@@ -61,7 +61,7 @@ impl Invitations {
 
     fn valid(&self, now: Time) -> MutexGuard<'_, Vec<Pending>> {
         let mut pending = aye_core::lock(&self.0);
-        pending.retain(|pending| now < pending.expires);
+        pending.retain(|pending| pending.expires.is_ahead(now, LIFETIME));
         pending
     }
 }

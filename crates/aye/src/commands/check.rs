@@ -69,7 +69,7 @@ fn lines(home: &Home, options: &Options) -> anyhow::Result<()> {
     for line in io::stdin().lock().split(b'\n') {
         let line = line?;
         let line = String::from_utf8_lossy(&line);
-        let line = line.trim_start_matches('\u{feff}').trim();
+        let line = aye_os::without_mark(&line).trim();
         match serde_json::from_str::<Line>(line) {
             _ if line.is_empty() => {}
             Ok(Line { command, cwd }) => {

@@ -45,7 +45,8 @@ pub struct Options {
 pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
     let Options { last, follow, verdict, tool, device: by, session, search: text, format } =
         options;
-    let store = Store::open(&home.database())?;
+    let mut store = Store::open(&home.database())?;
+    let mut damaged_copies = aye_store::damaged_copies(&home.database());
     let limit = (last > 0).then_some(last);
     let mut filter = Filter { verdict, tool, by, session, text, limit, ..Filter::default() };
     let (_, mut printed) = store.log_end()?;
@@ -60,6 +61,12 @@ pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
         }
         std::thread::sleep(POLL);
         printed = rows.iter().map(|row| row.revision).fold(printed, i64::max);
+        let copies = aye_store::damaged_copies(&home.database());
+        if copies != damaged_copies {
+            // The file that is open has been set aside, and nothing more will be written to it.
+            (store, damaged_copies) = (Store::open(&home.database())?, copies);
+            printed = printed.min(store.log_end()?.1);
+        }
         (filter.after_revision, filter.limit) = (Some(printed), None);
         let now = Time::from(SystemTime::now());
         let settled = |row: &Row| {

@@ -46,10 +46,17 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
         "--since is after --until"
     );
     let prices = Prices::load(&home.config_file())?;
-    let report = read(home, &prices, period).with_context(|| {
-        let path = home.usage_database();
-        format!("cannot use {} (if it is damaged, run `aye stop` and delete it)", path.display())
-    })?;
+    let path = home.usage_database();
+    let report = match read(home, &prices, period) {
+        Err(error) if error.downcast_ref().is_some_and(aye_store::Error::is_corruption) => {
+            if let Some(aside) = Store::set_aside_if_damaged(&path)? {
+                output::warn(&Store::damage_notice(&aside))?;
+            }
+            read(home, &prices, period)
+        }
+        report => report,
+    };
+    let report = report.with_context(|| format!("cannot use {}", path.display()))?;
     if options.format.json {
         return Ok(output::json(&report)?);
     }
@@ -82,11 +89,7 @@ fn read(home: &Home, prices: &Prices, period: Period) -> anyhow::Result<Report> 
         writeln!(io::stderr())?;
     }
     for problem in unreadable? {
-        writeln!(
-            anstream::stderr(),
-            "{WARNING}warning:{WARNING:#} {}",
-            one_line(&problem.to_string())
-        )?;
+        output::warn(&problem.to_string())?;
     }
     Ok(Report::new(&store, prices, &ZonedDateTime::now(), period)?)
 }

@@ -21,7 +21,7 @@ pub struct Options {
 /// Prints nothing when all is well, since cron mails whatever is printed.
 pub fn run(home: &Home, options: Options) -> anyhow::Result<ExitCode> {
     if let Some(path) = &options.state_file {
-        anyhow::ensure!(path.exists(), "there is no file {}", path.display());
+        anyhow::ensure!(path.symlink_metadata().is_ok(), "there is no file {}", path.display());
     }
     let daemon_runs = Client::new(home).status().is_ok();
     let pass = aye_supervisor::watchdog::pass(home, options.state_file, daemon_runs)?;

@@ -12,6 +12,8 @@ mod conformance;
 mod daemon;
 mod doctor;
 #[cfg(target_os = "linux")]
+mod faults;
+#[cfg(target_os = "linux")]
 mod firmware;
 mod hook;
 mod install;
@@ -27,6 +29,8 @@ mod remote;
 mod robot;
 mod rules;
 mod rules_real_cli;
+#[cfg(unix)]
+mod saved_files;
 #[cfg(unix)]
 mod service;
 mod statusline;

@@ -164,7 +164,7 @@ fn prompts_go_on_while_the_usage_database_is_locked_or_damaged() {
     drop(scan);
     fs::write(&database, "damaged ".repeat(1000)).unwrap();
     approve();
-    assert!(sandbox.aye_fails(&["usage"]).contains("usage.db (if it is damaged"));
+    assert_eq!(sandbox.aye_json(&["usage"])["total"]["output_tokens"], 20);
 }
 
 #[test]

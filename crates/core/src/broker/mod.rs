@@ -3,6 +3,7 @@
 //! A prompt is allowed in one place only, [`Broker::stored`], and ends in one place only,
 //! [`Broker::end`].
 
+mod clock;
 mod corrections;
 mod dialogs;
 mod parking;

@@ -27,12 +27,17 @@ pub(super) struct Grant {
     parked: Parked,
     answer: Answer,
     pub outcome: Outcome,
-    until: Time,
+    pub until: Time,
 }
 
 impl Parked {
     fn ending(&self, outcome: Outcome, now: Time) -> Entry {
-        Entry { time: now, outcome, waited_ms: now.0 - self.view.asked.0, ..self.entry.clone() }
+        Entry {
+            time: now,
+            outcome,
+            waited_ms: (now.0 - self.view.asked.0).max(0),
+            ..self.entry.clone()
+        }
     }
 
     /// The digest is too short to stand alone, so what the person saw must match too. The agent may

@@ -39,7 +39,7 @@ pub(super) struct Tracked {
     pub dialog: Option<(Dialog, Time)>,
     pub last_input: Option<Time>,
     pub last_prompt_end: Time,
-    last_heard: Time,
+    pub last_heard: Time,
 }
 
 impl Broker {

@@ -78,6 +78,14 @@ impl Alerts {
         self.raise(Alert::new(AlertKind::Message, &from, &wording::masked(text), now));
     }
 
+    pub fn set_clock_back(&mut self, gap: Duration) {
+        for incident in &mut self.incidents {
+            incident.retry.move_back(gap);
+            Arc::make_mut(&mut incident.alert).raised.move_back(gap);
+            self.changed = true;
+        }
+    }
+
     pub fn clear(&mut self, recovered: impl Fn(&Alert) -> bool) {
         let before = self.incidents.len();
         self.incidents.retain(|incident| !recovered(&incident.alert));
@@ -91,9 +99,9 @@ impl Alerts {
 
     /// Drops the alerts that no recovery will clear.
     pub fn expire(&mut self, records: &BTreeMap<SessionId, Record>, now: Time) {
-        use AlertKind::{Dead, Digest, Finished, Message};
+        use AlertKind::{Damaged, Dead, Digest, Finished, Message};
         self.clear(|alert| {
-            let is_news = matches!(alert.kind, Finished | Dead | Digest | Message);
+            let is_news = matches!(alert.kind, Finished | Dead | Digest | Message | Damaged);
             let stale = now.since(alert.raised) > LIFETIME;
             match alert.session.as_ref().map(|session| records.get(session)) {
                 // It was only watched, and ended while the daemon was down.

@@ -22,7 +22,7 @@ const EXPECTED_FOR: Duration = Duration::from_hours(24);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Waiting {
     wanted: Wanted,
-    since: Time,
+    pub since: Time,
     alert: Option<AlertId>,
 }
 

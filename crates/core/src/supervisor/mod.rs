@@ -25,7 +25,7 @@ use self::binding::Waiting;
 pub use self::record::Record;
 use self::record::{Case, Phase};
 pub use self::vocabulary::{Input, Job, Judgement, News, Policy, Route, Triage, Unsent};
-use crate::{AlertId, Broker, Moment, Origin, SessionId, Snapshot, Supervision, Time};
+use crate::{Alert, AlertId, Broker, Moment, Origin, SessionId, Snapshot, Supervision, Time};
 
 /// Ticks come every few seconds, so a longer gap means that the machine slept.
 const SLEEP: Duration = Duration::from_secs(30);
@@ -77,6 +77,7 @@ impl Supervisor {
             Input::Listed(entries) => self.list(entries, broker, now),
             Input::Expect(wanted) => self.expect(*wanted, broker, now),
             Input::Notified { alert, result } => self.alerts.notified(&alert, result, now),
+            Input::Raise(alert) => drop(self.alerts.raise(Alert { raised: now, ..*alert })),
             Input::Dismiss(alert) => self.dismiss(&alert),
             Input::Tell { from, text } => self.alerts.tell(&from, &text, now),
             Input::Session(session, news) => {
@@ -90,10 +91,26 @@ impl Supervisor {
         self.alerts.deliver(&self.policy, now, &mut self.jobs);
         if std::mem::take(&mut self.alerts.changed) {
             self.changed = true;
-            let ledger = Ledger { alerts: self.alerts.saved(), waiting: self.waiting.clone() };
-            self.jobs.push(Job::SaveLedger(ledger));
+            self.jobs.push(Job::SaveLedger(self.ledger()));
         }
         std::mem::take(&mut self.jobs)
+    }
+
+    /// All that it has asked to have saved.
+    pub fn saved(&self) -> (Ledger, Vec<Record>) {
+        (self.ledger(), self.records.values().filter(|it| it.live.stored).cloned().collect())
+    }
+
+    fn ledger(&self) -> Ledger {
+        Ledger { alerts: self.alerts.saved(), waiting: self.waiting.clone() }
+    }
+
+    /// Otherwise every nudge, alert and deadline would come that much later.
+    pub fn set_clock_back(&mut self, gap: Duration) {
+        self.last_tick.iter_mut().for_each(|time| time.move_back(gap));
+        self.waiting.iter_mut().for_each(|waiting| waiting.since.move_back(gap));
+        self.records.values_mut().for_each(|record| record.set_clock_back(gap));
+        self.alerts.set_clock_back(gap);
     }
 
     /// Whether what [`Supervisor::describe`] adds may have changed since the last call.

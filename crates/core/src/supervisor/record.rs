@@ -158,6 +158,19 @@ impl Record {
         self.live.last_progress = self.live.last_progress + gap;
         self.live.waker.slept(gap);
     }
+
+    pub(super) fn set_clock_back(&mut self, gap: Duration) {
+        let mut moments = vec![&mut self.since, &mut self.live.last_progress];
+        moments.extend(&mut self.live.reported_wait);
+        moments.extend(self.outage.as_mut().map(|(since, _)| since));
+        moments.extend(self.supervision.as_mut().map(|it| &mut Arc::make_mut(it).started));
+        if let Step::Nudge { due, .. } = &mut self.step {
+            moments.push(due);
+        }
+        moments.into_iter().for_each(|moment| moment.move_back(gap));
+        self.live.waker.set_clock_back(gap);
+        self.live.unsaved = true;
+    }
 }
 
 /// One session's record, with all that is needed to act on it.

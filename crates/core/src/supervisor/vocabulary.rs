@@ -58,6 +58,8 @@ pub enum Input {
         alert: AlertId,
         result: Result<(), String>,
     },
+    /// An alert about aye itself.
+    Raise(Box<Alert>),
     Dismiss(AlertId),
     /// The agent wants the user told something.
     Tell {

@@ -49,6 +49,15 @@ impl Waker {
             attempt.sent.iter_mut().for_each(|(_, time)| *time = *time + gap);
         }
     }
+
+    pub fn set_clock_back(&mut self, gap: Duration) {
+        self.last_paste.iter_mut().for_each(|time| time.move_back(gap));
+        if let Some(attempt) = &mut self.attempt {
+            attempt.began.move_back(gap);
+            attempt.not_before.move_back(gap);
+            attempt.sent.iter_mut().for_each(|(_, time)| time.move_back(gap));
+        }
+    }
 }
 
 impl Case<'_> {

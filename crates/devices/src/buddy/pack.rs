@@ -42,9 +42,9 @@ impl Pack {
     pub fn read(folder: &Path) -> Result<Pack, String> {
         let mut files = read_files(folder)?;
         let bytes = files.get_mut(MANIFEST).ok_or("it has no manifest.json")?;
-        let text = std::str::from_utf8(bytes).map_err(|_| "manifest.json is not saved as UTF-8")?;
+        let text = aye_os::decode_text(bytes).map_err(|error| format!("manifest.json: {error}"))?;
         // The firmware's parser knows no byte order mark.
-        *bytes = text.trim_start_matches('\u{feff}').into();
+        *bytes = aye_os::without_mark(&text).into();
         let manifest: Value =
             serde_json::from_slice(bytes).map_err(|error| format!("manifest.json: {error}"))?;
         let name = match &manifest["name"] {
@@ -128,6 +128,8 @@ impl Pack {
                 self.warnings.push(format!("the stock firmware has no state {state:?}"));
             } else if manifest["mode"] == "text" {
                 check_frames(&value["frames"]).map_err(|why| format!("{state:?} {why}"))?;
+            } else if value.get("frames").is_some() {
+                return Err(format!("{state:?} has frames, so \"mode\" must be \"text\""));
             } else {
                 for name in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
                     self.check_gif(name).map_err(|why| format!("{state:?} names {name}, {why}"))?;

@@ -138,6 +138,14 @@ impl Ladder {
         }
     }
 
+    /// Or the next message would wait for the clock to catch up.
+    pub fn set_clock_back(&mut self, gap: Duration) {
+        let sent =
+            self.standing.values_mut().flat_map(|it| [&mut it.first_sent, &mut it.last_sent]);
+        sent.chain([&mut self.refilled_at, &mut self.paused_until])
+            .for_each(|it| it.move_back(gap));
+    }
+
     /// Has the next step show this message again, as when its buttons have changed.
     pub fn redraw(&mut self, subject: &Subject) {
         self.standing.entry(subject.clone()).and_modify(|standing| standing.version = usize::MAX);

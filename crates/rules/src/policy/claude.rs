@@ -3,9 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
+use aye_os::{read_text, without_mark};
 use serde::Deserialize;
 
-use super::read_settings;
 use super::rule::{Rule, may_cover};
 use crate::Places;
 use crate::files::{Files, Mode};
@@ -31,11 +31,11 @@ struct Permissions {
 /// Why aye must leave this call to Claude Code, if it must. `below` is every file under the folders that are read whole.
 pub fn objection(tool: &str, parts: &[Part], below: &[String], files: &Files) -> Option<String> {
     for file in settings_files(files.places) {
-        let rules = read_settings(&file).ok().and_then(|text| match text {
-            Some(text) if !text.trim().is_empty() => {
-                serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()
+        let rules = read_text(&file).ok().and_then(|text| {
+            match without_mark(&text.unwrap_or_default()).trim() {
+                "" => Some(File::default()),
+                json => serde_json::from_str(json).ok(),
             }
-            _ => Some(File::default()),
         });
         let Some(File { permissions }) = rules else {
             return Some(format!("Claude Code's rules in {} cannot be read", file.display()));

@@ -83,6 +83,11 @@ fn edit(
     section
         .and_then(change)
         .ok_or("aye can only edit rules that are written as lists, such as allow = [\"…\"]")?;
-    let edited = document.to_string();
+    // The editor drops a byte order mark and carriage returns.
+    let mut edited = document.to_string();
+    if text.contains("\r\n") {
+        edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    edited.insert_str(0, &text[..text.len() - aye_os::without_mark(text).len()]);
     check(&edited).map(|_| edited)
 }

@@ -12,7 +12,9 @@ mod verdict;
 use std::cell::OnceCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
+use std::{fmt, fs};
+
+use aye_os::read_text;
 
 pub use self::claude::settings_files as claude_settings_files;
 pub use self::edit::{add_rules, remove_rule, set_guard};
@@ -26,8 +28,9 @@ use crate::Places;
 
 /// A project's own file, at its top. It can only tighten the rules.
 pub const PROJECT_FILE: &str = ".aye.toml";
-/// Bytes in a settings file.
-const LARGEST_FILE: u64 = 1024 * 1024;
+/// An editor that crashes, or meets a full disk, leaves an empty file.
+const EMPTIED: &str =
+    "it is empty, but had rules; put them back, or delete the file if you meant to drop them";
 
 /// Everything that decides calls in one project.
 pub struct Policy<'p> {
@@ -95,19 +98,23 @@ impl<'p> Policy<'p> {
     }
 
     fn read(&mut self, file: &Path) -> Settings {
-        let text = read_settings(file);
+        let text = read_text(file);
         if matches!(text, Ok(None)) {
             return Settings::default();
         }
         let mut name = DefaultHasher::new();
         file.hash(&mut name);
         let copy = self.places.data.join("last-good").join(format!("{:016x}.toml", name.finish()));
-        let last_good = read_settings(&copy).ok().flatten();
+        let last_good = read_text(&copy).ok().flatten();
         let is_ours = |folder: &str| self.is_project(folder);
 
         let parsed = text.map_err(|error| (None, error.to_string())).and_then(|text| {
             let is_new = text != last_good;
             let text = text.unwrap_or_default();
+            let is_blank = aye_os::without_mark(&text).trim().is_empty();
+            if is_blank && last_good.as_deref().is_some_and(settings::restricts) {
+                return Err((None, EMPTIED.to_owned()));
+            }
             let settings = settings::parse(&text, &is_ours, is_new)
                 .map_err(|(line, what)| (Some(line), what))?;
             Ok((settings, is_new.then_some(text)))
@@ -138,20 +145,5 @@ impl<'p> Policy<'p> {
                 .get_or_init(|| fs::canonicalize(&self.places.project).ok())
                 .as_deref()
                 .is_some_and(holds)
-    }
-}
-
-/// Nothing if there is no such file. A cloned project's could be a link to a pipe or a device, which never ends.
-fn read_settings(file: &Path) -> io::Result<Option<String>> {
-    match fs::metadata(file) {
-        Err(error)
-            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
-        {
-            Ok(None)
-        }
-        Ok(metadata) if !metadata.is_file() || metadata.len() > LARGEST_FILE => {
-            Err(io::Error::other("it is not a file of at most 1 MiB"))
-        }
-        _ => fs::read_to_string(file).map(Some),
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeString, DeTable, DeValue};
 
 use super::rule::Rule;
 use crate::part::Effect;
@@ -113,10 +113,36 @@ pub fn parse(
                     reader.mistake(key.span(), format!("`{name}` belongs under a [rules] heading"))
                 );
             }
-            _ => {}
+            // A misspelt heading, or a line added at the end of the file, must not drop rules unseen.
+            heading => {
+                if let Some(key) = misplaced(value) {
+                    let what =
+                        format!("`{}` belongs under [rules], not [{heading}]", key.get_ref());
+                    return Err(reader.mistake(key.span(), what));
+                }
+            }
         }
     }
     Ok(settings)
+}
+
+/// Whether a file asks for more than the defaults do, in any project.
+pub fn restricts(text: &str) -> bool {
+    parse(text, &|_| true, false).is_ok_and(|settings| {
+        settings.guard > Some(Guard::default())
+            || settings.rules.iter().any(|rule| rule.list != List::Allow)
+    })
+}
+
+/// A key that would tighten the rules, at any depth of a table that is not theirs.
+fn misplaced<'i, 't>(item: &'i Item<'t>) -> Option<&'i Spanned<DeString<'t>>> {
+    if let Some(list) = item.get_ref().as_array() {
+        return list.iter().find_map(misplaced);
+    }
+    item.get_ref().as_table()?.iter().find_map(|(key, value)| {
+        let tightens = matches!(key.get_ref().as_ref(), "guard" | "ask" | "deny");
+        if tightens { Some(key) } else { misplaced(value) }
+    })
 }
 
 pub fn parse_toml(text: &str) -> Result<DeTable<'_>, Mistake> {

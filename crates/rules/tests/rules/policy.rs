@@ -237,7 +237,7 @@ fn a_broken_config_is_named_allows_nothing_and_keeps_the_last_good_restrictions(
         (b"[rules]\nguard = 'of'", ", line 2: guard must be"),
         (b"[rules]\nask = [\n'Reed(x)']", ", line 3: only Bash"),
         (b"[rules.projects.'/other']\nask = ['Regex(()']", ", line 2: "),
-        (b"\xff\xfe[\0r\0", ": stream did not contain valid UTF-8"),
+        (b"[rules] # caf\xe9", ": it is not saved as UTF-8"),
     ];
     for (config, message) in mistakes {
         world.write(&world.places.config, config);

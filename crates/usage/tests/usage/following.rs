@@ -24,6 +24,7 @@ impl Host for TestHost {
     }
     fn read_backlog(&self) {}
     fn complain(&self, _: String) {}
+    fn set_aside(&self, _: &Path) {}
 }
 
 struct Following {

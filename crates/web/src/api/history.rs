@@ -52,10 +52,19 @@ impl Search {
             after_revision: None,
             limit: Some(self.limit.unwrap_or(PAGE).min(MAX_PAGE)),
         };
-        let database = web.0.home.database();
-        let rows =
-            tokio::task::spawn_blocking(move || Store::open(&database)?.read_log(&filter)).await;
-        let rows = rows.map_err(|error| Error::Unavailable(error.to_string()))??;
+        let read = async || {
+            let (database, filter) = (web.0.home.database(), filter.clone());
+            let rows =
+                tokio::task::spawn_blocking(move || Store::open(&database)?.read_log(&filter));
+            rows.await.map_err(|error| Error::Unavailable(error.to_string()))
+        };
+        let rows = match read().await? {
+            Err(error) if error.is_corruption() => {
+                web.0.hub.set_store_aside_if_damaged().await?;
+                read().await?
+            }
+            rows => rows,
+        }?;
         Ok(rows.into_iter().rev().map(|row| row.entry).collect())
     }
 }

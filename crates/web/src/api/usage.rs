@@ -21,7 +21,14 @@ pub(crate) async fn read(web: &Web, now: ZonedDateTime, period: Period) -> Resul
     let home = web.0.home.clone();
     let report = tokio::task::spawn_blocking(move || {
         let prices = Prices::load(&home.config_file()).unwrap_or_default();
-        Report::new(&Store::open(&home.usage_database())?, &prices, &now, period)
+        let database = home.usage_database();
+        let report = || Report::new(&Store::open(&database)?, &prices, &now, period);
+        match report() {
+            Err(error) if error.is_corruption() => {
+                Store::set_aside_if_damaged(&database).and_then(|_| report())
+            }
+            report => report,
+        }
     });
     Ok(report.await.map_err(|error| Error::Unavailable(error.to_string()))??)
 }

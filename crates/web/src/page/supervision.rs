@@ -128,6 +128,7 @@ fn in_chinese(kind: AlertKind) -> (&'static str, &'static str) {
         AlertKind::Overdue => ("已超时", "给出指示，或重新运行 aye supervise"),
         AlertKind::Escalated => ("需要你", "决定如何继续"),
         AlertKind::Unclear => ("已停下", "确认是否完成"),
+        AlertKind::Damaged => ("数据已损坏", "查看 aye status"),
         AlertKind::Unbound => ("未找到会话", "启动会话，或使用 aye supervise"),
         AlertKind::Message => ("消息", "阅读"),
         AlertKind::Digest => ("摘要", "逐条查看"),

@@ -166,8 +166,9 @@ fn import(places: &Places, file: Option<PathBuf>) -> anyhow::Result<()> {
         base.map_or_else(|| places.home.join(".config"), PathBuf::from)
             .join("cc-buddy-bridge/matchers.toml")
     });
-    let text = std::fs::read_to_string(&file)
-        .with_context(|| format!("cannot read {}", file.display()))?;
+    let text = aye_os::read_text(&file)
+        .with_context(|| format!("cannot read {}", file.display()))?
+        .with_context(|| format!("there is no file {}", file.display()))?;
     let import = aye_rules::import_matchers(&text)
         .map_err(|problem| anyhow!("{}, {problem}", file.display()))?;
     for skipped in &import.skipped {

@@ -71,15 +71,18 @@ fn a_bad_pack_is_refused_before_the_old_one_is_erased() {
     stick.firmware().pack = pack(400);
     let edited = |from: &str, to: &str| ("manifest.json", MANIFEST.replace(from, to).into_bytes());
     let manifest = |json: serde_json::Value| ("manifest.json", json.to_string().into_bytes());
-    let utf16 = MANIFEST.encode_utf16().flat_map(u16::to_le_bytes);
     for ((name, content), complaint) in [
         (edited("}}", "},}"), "trailing comma at line 2"),
-        (("manifest.json", [0xff, 0xfe].into_iter().chain(utf16).collect()), "not saved as UTF-8"),
+        (("manifest.json", b"{\"name\": \"caf\xe9\"}".into()), "not saved as UTF-8"),
         (edited("toad", "../toad"), "no slash"),
         (edited("toad", "a-name-of-twenty-four-ch"), "1 to 23"),
         (edited("#6B8E23", "olive"), "not \"#RRGGBB\""),
         (edited("busy.gif", "Busy.gif"), "not in the folder"),
         (edited("busy.gif", "../busy.gif"), "not in the folder"),
+        (
+            manifest(json!({"mode": "Text", "states": {"idle": {"frames": ["o"]}}})),
+            "\"mode\" must be",
+        ),
         (edited("states", "sates"), "\"states\" must have"),
         (manifest(json!({"states": {"idle": vec!["idle.gif"; 33]}})), "the limit is 32"),
         (

@@ -108,3 +108,15 @@ fn questions_are_never_parked_and_no_device_can_park() {
     assert_eq!(world.replies[&HookId(1)].len(), 1);
     assert!(matches!(world.settled[..], [Err(Refusal::NotOffered(_))]));
 }
+
+#[test]
+fn setting_the_clock_back_does_not_lengthen_a_grant() {
+    for (minutes, allowed) in [(59, true), (61, false)] {
+        let mut world = parked();
+        world.answers_parked(Answer::Allow);
+        world.now.move_back(24 * HOUR);
+        world.broker.set_clock_back(24 * HOUR);
+        world.pass(minutes * 60_000);
+        assert_eq!(is_allowed(&world.tries(2, "s", 7, |_| {})), allowed);
+    }
+}

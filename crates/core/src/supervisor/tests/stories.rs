@@ -178,6 +178,19 @@ fn a_long_build_and_a_sleeping_laptop_are_no_hang() {
 }
 
 #[test]
+fn a_hang_is_reported_on_time_though_the_clock_is_set_back() {
+    let (mut world, gap) = (World::supervised(brief()), Duration::from_hours(5));
+    world.pass(600);
+    world.now.move_back(gap);
+    world.broker.set_clock_back(gap);
+    world.supervisor.set_clock_back(gap);
+    world.pass(290);
+    assert_eq!(world.reported(), []);
+    world.pass(20);
+    assert_eq!(world.reported(), [Stalled]);
+}
+
+#[test]
 fn the_deadline_ends_the_nudging_with_one_alert() {
     let mut world = World::supervised(Brief { deadline: Duration::from_mins(5), ..brief() });
     world.pass(301);
