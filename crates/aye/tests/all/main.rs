@@ -38,6 +38,8 @@ mod statusline;
 mod supervisor;
 mod system;
 mod tcp;
+#[cfg(target_os = "linux")]
+mod upgrades;
 mod usage;
 mod watch;
 #[cfg(windows)]
