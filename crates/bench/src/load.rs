@@ -1,10 +1,9 @@
 //! 200 sessions, 50 devices and 1,000 open prompts.
 
-use std::process::Stdio;
-use std::sync::mpsc;
-use std::time::Instant;
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
 
-use aye_testkit::{Session, TcpClient, bash};
+use aye_testkit::{Sandbox, Session, TcpClient, bash};
 use serde_json::json;
 
 use crate::measure::{Samples, at_most, memory};
@@ -27,17 +26,6 @@ pub fn run() {
         device.0.get_ref().set_read_timeout(None).unwrap();
         std::thread::spawn(move || while device.receive().is_some() {});
     }
-    let start_hook = |session: &Session, name: &str| {
-        let path = sandbox.root().join(name);
-        std::fs::write(
-            &path,
-            session.payload("PermissionRequest", &bash(&format!("make {name}"))).to_string(),
-        )
-        .unwrap();
-        let mut command = session.hook_command();
-        command.stdin(std::fs::File::open(path).unwrap()).stdout(Stdio::null());
-        (Instant::now(), command.spawn().unwrap())
-    };
     let waiting: Vec<_> = others
         .iter()
         .cycle()
@@ -46,27 +34,12 @@ pub fn run() {
         .map(|(number, session)| {
             session.send("UserPromptSubmit", &json!({"prompt": "carry on with the task"}));
             session.set_status("waiting");
-            start_hook(session, &format!("target{number}")).1
+            start_hook(&sandbox, session, &format!("target{number}")).1
         })
         .collect();
     sandbox.wait_for_status("prompts", OPEN_PROMPTS);
 
-    let (sender, arrivals) = mpsc::channel();
-    std::thread::spawn(move || {
-        for _ in 0..RUNS {
-            let request = probe.expect("request");
-            sender.send(Instant::now()).unwrap();
-            probe.decide(&request, json!({"behavior": "allow"}));
-        }
-    });
-    let mut samples = Samples::default();
-    for _ in 0..RUNS {
-        let (start, mut hook) = start_hook(probed, "probe");
-        samples.0.push(arrivals.recv().unwrap() - start);
-        hook.wait().unwrap();
-        // Spread over several seconds, so that the daemon's periodic work is met too.
-        std::thread::sleep(std::time::Duration::from_millis(7));
-    }
+    let samples = time_to_device(&sandbox, probed, &mut probe);
     samples.print("hook's start to device");
     at_most("p99, in ms", samples.percentile(99), 10.0);
     at_most("peak memory, in MB", memory(daemon.id(), "VmHWM"), 64.0);
@@ -75,4 +48,28 @@ pub fn run() {
         hook.kill().unwrap();
         hook.wait().unwrap();
     }
+}
+
+/// From a real hook's start until `probe`, which follows only `session`, has the prompt.
+pub fn time_to_device(sandbox: &Sandbox, session: &Session, probe: &mut TcpClient) -> Samples {
+    let time = |_| {
+        // Spread over several seconds, so that the daemon's periodic work is met too.
+        std::thread::sleep(Duration::from_millis(7));
+        let (start, mut hook) = start_hook(sandbox, session, "probe");
+        let request = probe.expect("request");
+        let took = start.elapsed();
+        probe.decide(&request, json!({"behavior": "allow"}));
+        hook.wait().unwrap();
+        took
+    };
+    Samples((0..RUNS).map(time).collect())
+}
+
+fn start_hook(sandbox: &Sandbox, session: &Session, name: &str) -> (Instant, Child) {
+    let path = sandbox.root().join(name);
+    let payload = session.payload("PermissionRequest", &bash(&format!("make {name}")));
+    std::fs::write(&path, payload.to_string()).unwrap();
+    let mut command = session.hook_command();
+    command.stdin(std::fs::File::open(path).unwrap()).stdout(Stdio::null());
+    (Instant::now(), command.spawn().unwrap())
 }

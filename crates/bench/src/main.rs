@@ -4,6 +4,8 @@ mod approval;
 #[cfg(target_os = "linux")]
 mod buddy;
 mod ccbb;
+#[cfg(target_os = "linux")]
+mod commands;
 mod idle;
 mod load;
 mod measure;
@@ -11,6 +13,8 @@ mod page;
 mod push;
 mod robot;
 mod rules;
+#[cfg(target_os = "linux")]
+mod soak;
 mod terminal;
 mod triage;
 mod usage;
@@ -33,6 +37,10 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("load", load::run),
     ("usage", usage::run),
     ("following", usage::follow),
+    #[cfg(target_os = "linux")]
+    ("commands", commands::run),
+    #[cfg(target_os = "linux")]
+    ("soak", soak::run),
 ];
 
 fn main() -> ExitCode {

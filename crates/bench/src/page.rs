@@ -2,14 +2,13 @@
 
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use aye_store::Store;
-use aye_testkit::{Browser, Http, Sandbox, Session, bash};
+use aye_testkit::{Browser, Http, Session, bash};
 use serde_json::json;
 
 use crate::measure::{Samples, at_most};
 
 const RUNS: usize = 30;
-const ROWS: i64 = 100_000;
+const ROWS: u32 = 100_000;
 
 /// Notes, on the system's clock, when a new card's frame has been drawn and when a tap lands.
 const STOPWATCH: &str = "const now = () => performance.timeOrigin + performance.now();
@@ -24,7 +23,7 @@ const STOPWATCH: &str = "const now = () => performance.timeOrigin + performance.
 
 pub fn run() {
     let sandbox = crate::sandbox();
-    fill_log(&sandbox);
+    sandbox.fill_log(ROWS, Duration::ZERO);
     let browser = Browser::signed_in(&sandbox);
     let sizes = browser.run(
         "return performance.getEntries().map((it) => it.transferSize ?? 0).reduce((a, b) => a + b)",
@@ -73,28 +72,6 @@ fn answer_cards(browser: &Browser, session: &Session, call: &serde_json::Value) 
         browser.wait_until_gone(".card");
     }
     [painted, tapped]
-}
-
-fn fill_log(sandbox: &Sandbox) {
-    let store = Store::open(&sandbox.data().join("aye.db")).unwrap();
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as i64;
-    let commands = [
-        "npm test -- --coverage",
-        "git diff --stat HEAD~3 -- src/components",
-        "cargo clippy --workspace --all-targets",
-    ];
-    for number in 1..=ROWS {
-        let summary = format!(
-            "cd packages/module{} && {} 2>&1 | tail -n {number}",
-            number % 97,
-            commands[number as usize % 3]
-        );
-        let outcome =
-            json!({"verdict": "allow", "by": "rule", "note": "only reads, inside the project"});
-        let entry = json!({"number": number, "time": now - ROWS + number, "session": format!("{:036}", number / 500),
-            "project": "webshop", "folder": "/home/dev/webshop", "tool": "Bash", "summary": summary, "outcome": outcome, "waited_ms": 0});
-        store.record(&serde_json::from_value(entry).unwrap()).unwrap();
-    }
 }
 
 fn search(http: &Http) {
