@@ -21,7 +21,7 @@ pub struct Variables {
 impl Variables {
     /// As in StackChan Local, the environment beats the text of a `.env` file.
     pub fn read(env_file: &str) -> Result<Variables, String> {
-        let saved = dotenvy::from_read_iter(env_file.trim_start_matches('\u{feff}').as_bytes());
+        let saved = dotenvy::from_read_iter(aye_os::without_mark(env_file).as_bytes());
         // The parser's own message quotes the line, which may hold a key.
         let saved: Vec<_> = saved
             .collect::<Result<_, _>>()

@@ -66,6 +66,8 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
 
 fn lines(home: &Home, options: &Options) -> anyhow::Result<()> {
     let mut unreadable = 0;
+    let places = super::rules::at(home, &options.cwd)?;
+    let policy = rules::load(&places);
     for line in io::stdin().lock().split(b'\n') {
         let line = line?;
         let line = String::from_utf8_lossy(&line);
@@ -74,12 +76,15 @@ fn lines(home: &Home, options: &Options) -> anyhow::Result<()> {
             _ if line.is_empty() => {}
             Ok(Line { command, cwd }) => {
                 let input = json!({"command": command});
-                output::json(&summary(&judge(
-                    home,
-                    options,
-                    cwd.as_ref().unwrap_or(&options.cwd),
-                    &input,
-                )?))?;
+                let judgement = match cwd.filter(|cwd| *cwd != places.cwd) {
+                    Some(elsewhere) => judge(home, options, &elsewhere, &input)?,
+                    None => policy.judge(Request {
+                        tool: &options.tool,
+                        input: &input,
+                        mode: &options.mode,
+                    }),
+                };
+                output::json(&summary(&judgement))?;
             }
             // Each line keeps its place in the output.
             Err(error) => {

@@ -65,7 +65,9 @@ pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
 
 fn variables(options: &Options) -> anyhow::Result<Variables> {
     let read = |path: &PathBuf| {
-        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+        let text =
+            aye_os::read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
+        text.with_context(|| format!("there is no file {}", path.display()))
     };
     let saved = options.env_file.as_ref().map(read).transpose()?.unwrap_or_default();
     let mut variables = Variables::read(&saved).map_err(anyhow::Error::msg)?;

@@ -303,3 +303,21 @@ fn a_packs_manifest_is_read_in_every_form() {
         .into_iter()
         .for_each(|form| assert!(read(form).unwrap_err().contains("manifest.json")));
 }
+
+#[test]
+fn a_robots_env_file_is_read_in_every_form() {
+    const VARIABLES: &str = "STACKCHAN_PAIRING_TOKEN=\"open sesame\"\n# 注释\nSTACKCHAN_LOG_LEVEL=info\nSTACKCHAN_PREVIEW_PORT=八十\n";
+    let sandbox = sandbox();
+    let complaint = |form| {
+        save(&sandbox.project.join(".env"), VARIABLES, form);
+        sandbox.aye_fails(&["pair", "robot", "--env-file", ".env"])
+    };
+    for form in SOUND {
+        assert!(
+            complaint(form).contains("STACKCHAN_PREVIEW_PORT: 八十 is not a port"),
+            "{}",
+            form.0
+        );
+    }
+    UNREADABLE.into_iter().for_each(|form| assert!(complaint(form).contains(form.0)));
+}

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use aye_testkit::{TcpClient, bash};
+use aye_testkit::{TcpClient, Terminal, bash};
 use serde_json::{Value, json};
 
 use super::world::World;
@@ -12,9 +12,11 @@ use super::{Case, case, timed};
 use crate::measure::time_process;
 
 /// The arguments, and something that the command must print. Whatever it changes is put back.
-const COMMANDS: [(&str, &str); 36] = [
+const COMMANDS: [(&str, &str); 38] = [
     ("help", "Usage"),
+    ("completions bash", "aye"),
     ("status", "is running"),
+    ("doctor --wait 0", "hooks"),
     ("statusline", "waiting"),
     ("devices", "tcp-"),
     ("log", "webshop"),
@@ -31,12 +33,12 @@ const COMMANDS: [(&str, &str); 36] = [
     ("rules remove --global make%target1%*", "Saved"),
     ("rules guard risky", "Saved"),
     ("rules import matchers.toml", "Imported"),
-    ("rules suggest --json", "npm run"),
+    ("rules suggest --json", "saves"),
     ("install", "settings.json"),
     ("statusline --install", "settings.json"),
     ("supervise", "ship it"),
     ("supervise {session}", "ship it"),
-    ("supervise {session} --goal ship%it", "ship it"),
+    ("supervise {session} --goal ship%it", ""),
     ("watchdog", ""),
     ("trust", "Trusted"),
     ("away", "away"),
@@ -103,13 +105,28 @@ pub fn cases() -> Vec<Case> {
                 "allow",
             )
         }),
-        case("aye ask, to its prompt", |world| {
+        case("aye ask (until its prompt shows)", |world| {
             let mut events = world.api.events("/api/events");
             events.find(|(name, _)| name == "session");
             let start = Instant::now();
             let _ask = world.sandbox.start_aye(&["ask", "Deploy?"]);
             events.find(|(name, it)| name == "prompt" && it["summary"] == "Deploy?");
             start.elapsed()
+        }),
+        case("aye watch (until its first screen)", |world| {
+            let (program, start) = (world.sandbox.program("aye"), Instant::now());
+            let terminal = Terminal::start(world.sandbox, &[program.to_str().unwrap(), "watch"]);
+            terminal.wait_for("make open");
+            start.elapsed()
+        }),
+        case("aye mcp (until it lists its tools)", |world| {
+            let client = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}});
+            let requests = [
+                json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client}),
+                json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+                json!({"jsonrpc": "2.0", "id": 2, "method": "tools/list"}),
+            ];
+            aye(world, "mcp", &requests.map(|request| format!("{request}\n")).concat(), "inputSchema")
         }),
         case("a TCP device connects and pairs", |world| {
             undone(world, || {
@@ -137,7 +154,7 @@ pub fn cases() -> Vec<Case> {
         }));
     }
     // Last, since the devices do not come back.
-    cases.push(case("aye daemon, until it answers", |world| {
+    cases.push(case("aye daemon (until it answers)", |world| {
         world.sandbox.aye(&["stop"]);
         timed(|| world.daemon.replace(world.sandbox.start_daemon()))
     }));

@@ -10,7 +10,7 @@ use super::world::{World, text};
 use super::{Case, case, timed};
 
 /// These need nothing but what [`World::fill`] puts in.
-const PLAIN: [&str; 23] = [
+const PLAIN: [&str; 28] = [
     "GET /",
     "GET /app.js",
     "GET /page/history",
@@ -30,6 +30,11 @@ const PLAIN: [&str; 23] = [
     "GET /api/usage",
     "GET /api/usage?since=2030-01-01",
     "GET /api/devices",
+    "GET /status",
+    "GET /debug/snapshot",
+    "GET /debug/logs",
+    "GET /api/completion-tts",
+    "POST /api/completion-tts",
     "PATCH /api/devices/{device}",
     "PUT /api/devices/{device}/messages",
     "DELETE /api/devices/{device}/messages",
@@ -40,8 +45,11 @@ pub fn cases() -> Vec<Case> {
     let plain = |line: &'static str| {
         case(line, move |world| {
             let devices = world.api.get("/api/devices");
-            let body =
-                if line.starts_with("PATCH") { json!({"name": "desk"}) } else { Value::Null };
+            let body = match line {
+                "PATCH /api/devices/{device}" => json!({"name": "desk"}),
+                "POST /api/completion-tts" => json!({"volume": 50}),
+                _ => Value::Null,
+            };
             let took = request(&world.browser, &world.fill(line), &body);
             world.revoke_all_but(&devices);
             took

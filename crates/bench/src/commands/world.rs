@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use aye_testkit::history::{self, Shape};
+use aye_testkit::robot::{Build, Paired, Robot};
 use aye_testkit::stick::{Stick, Usb};
 use aye_testkit::{Http, Process, Sandbox, Session, TcpClient, bash, wait_until};
 use serde_json::{Value, json};
@@ -30,6 +31,7 @@ pub struct World<'a> {
     pub device: RefCell<TcpClient>,
     _hooks: Vec<Process>,
     _buddy: Usb,
+    _robot: Paired,
 }
 
 impl<'a> World<'a> {
@@ -89,6 +91,7 @@ impl<'a> World<'a> {
             device: device.into(),
             _hooks: hooks,
             _buddy: buddy,
+            _robot: Robot::paired(sandbox, Build::Stock),
         }
     }
 
@@ -136,7 +139,7 @@ fn approve_a_tenth(sandbox: &Sandbox) {
     for row in store.read_log(&aye_store::Filter::default()).unwrap().into_iter().step_by(10) {
         let outcome = aye_core::Outcome::new(aye_core::Verdict::Allow, aye_core::By::Terminal);
         let (number, prompt) = (row.entry.number, Some(aye_core::PromptId::new("p")));
-        let summary = format!("npm run task{} -- --shard {number}", number / 100).into();
+        let summary = format!("task{} --shard {number}", number / 1000).into();
         store.record(&aye_core::Entry { outcome, prompt, summary, ..row.entry }).unwrap();
     }
 }

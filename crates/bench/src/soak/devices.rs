@@ -9,6 +9,7 @@ use std::thread::{self, Scope};
 use std::time::Duration;
 
 use aye_core::Verdict;
+use aye_testkit::robot::{Build, Robot};
 use aye_testkit::stick::{Stick, Usb};
 use aye_testkit::telegram::Telegram;
 use aye_testkit::{Http, PATIENCE, Session};
@@ -16,7 +17,7 @@ use serde_json::{Value, json};
 
 use super::{Run, ledger};
 
-const TYPED: usize = 16;
+const TYPED: usize = 14;
 const FOR_ONE_SESSION: usize = 6;
 const HEARTBEATS: usize = 8;
 const ANSWERING_SCRIPTS: usize = 8;
@@ -36,6 +37,8 @@ enum Kind {
     Finder(Http),
     Stream(Http, &'static str),
     Terminal,
+    /// With the daemon's address.
+    Robot(Robot, String),
 }
 
 pub struct Devices<'a> {
@@ -61,6 +64,10 @@ impl<'a> Devices<'a> {
             .extend((1..EVENT_STREAMS).map(|_| Kind::Stream(Http::paired(sandbox), "/api/events")));
         kinds.extend((0..PAGES).map(|_| Kind::Stream(Http::signed_in(sandbox), "/page/events")));
         kinds.extend((0..TERMINALS).map(|_| Kind::Terminal));
+        for build in [Build::Stock, Build::Dialog] {
+            let paired = Robot::paired(sandbox, build);
+            kinds.push(Kind::Robot(paired.robot, paired.address));
+        }
         let buddy = |number| {
             let stick = Stick::default();
             let usb = Usb::paired(sandbox, &stick, &format!("buddy{number}"));
@@ -95,6 +102,7 @@ impl<'a> Devices<'a> {
                             stream(http, path).and_then(|it| self.drain(device, it))
                         }
                         Kind::Terminal => self.watch(device),
+                        Kind::Robot(robot, address) => stay_connected(robot, address),
                     };
                     thread::sleep(PAUSE);
                 }
@@ -250,4 +258,13 @@ impl<'a> Devices<'a> {
 
 fn stream(http: &Http, path: &str) -> io::Result<impl Read + use<>> {
     Ok(http.try_raw("GET", path, "").map_err(io::Error::other)?.into_body().into_reader())
+}
+
+/// It is shown prompts and sends its sensors' readings, but nobody touches it.
+fn stay_connected(robot: &Robot, address: &str) -> io::Result<()> {
+    let _connection = robot.try_connect(address).map_err(|_| io::ErrorKind::NotConnected)?;
+    while robot.is_connected() {
+        thread::sleep(PAUSE);
+    }
+    Ok(())
 }

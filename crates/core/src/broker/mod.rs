@@ -182,8 +182,10 @@ impl Broker {
     #[must_use]
     pub fn handle(&mut self, event: Event, now: Time) -> Vec<Effect> {
         self.now = now;
-        self.changed |=
-            !matches!(event, Event::Tick | Event::Observed { .. } | Event::HookGone { .. });
+        self.changed |= !matches!(
+            event,
+            Event::Tick | Event::Observed { .. } | Event::HookGone { .. } | Event::Answer { .. }
+        );
         match event {
             Event::Report { origin, signal } => self.report(origin, signal),
             Event::Ask { hook, origin, ask } => self.ask(hook, origin, *ask),
@@ -191,8 +193,11 @@ impl Broker {
             Event::HookGone { hook } => self.hook_gone(hook),
             Event::Observed { session, observation } => self.observed(&session, observation),
             Event::Answer { ticket, device, prompt, answer } => {
-                if let Err(refusal) = self.answer(ticket, &device, &prompt, answer) {
-                    self.effects.push(Effect::Settled { ticket, result: Err(refusal) });
+                match self.answer(ticket, &device, &prompt, answer) {
+                    Ok(()) => self.changed = true,
+                    Err(refusal) => {
+                        self.effects.push(Effect::Settled { ticket, result: Err(refusal) })
+                    }
                 }
             }
             Event::Stored { prompt, ok } => self.stored(&prompt, ok),

@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use aye_os::{read_text, without_mark};
 use serde::Deserialize;
 
-use super::rule::{Rule, may_cover};
+use super::rule::{Call, Rule, may_cover};
 use crate::Places;
 use crate::files::{Files, Mode};
-use crate::part::Part;
 
 /// Where an organisation's settings are, on Linux, macOS and Windows.
 const MANAGED: [&str; 3] =
@@ -28,9 +27,10 @@ struct Permissions {
     deny: Vec<String>,
 }
 
-/// Why aye must leave this call to Claude Code, if it must. `below` is every file under the folders that are read whole.
-pub fn objection(tool: &str, parts: &[Part], below: &[String], files: &Files) -> Option<String> {
-    for file in settings_files(files.places) {
+/// All of them, or why they are not known.
+pub fn rules(places: &Places) -> Result<Vec<String>, String> {
+    let mut all = Vec::new();
+    for file in settings_files(places) {
         let rules = read_text(&file).ok().and_then(|text| {
             match without_mark(&text.unwrap_or_default()).trim() {
                 "" => Some(File::default()),
@@ -38,14 +38,17 @@ pub fn objection(tool: &str, parts: &[Part], below: &[String], files: &Files) ->
             }
         });
         let Some(File { permissions }) = rules else {
-            return Some(format!("Claude Code's rules in {} cannot be read", file.display()));
+            return Err(format!("Claude Code's rules in {} cannot be read", file.display()));
         };
-        let mut rules = permissions.deny.iter().chain(&permissions.ask);
-        if let Some(rule) = rules.find(|rule| may_apply(rule, tool, parts, below, files)) {
-            return Some(format!("Claude Code's rule {rule} may apply"));
-        }
+        all.extend(permissions.deny.into_iter().chain(permissions.ask));
     }
-    None
+    Ok(all)
+}
+
+/// Why aye must leave this call to Claude Code, if it must. `below` is every file under the folders that are read whole.
+pub fn objection(rules: &[String], call: &Call, below: &[String], files: &Files) -> Option<String> {
+    let rule = rules.iter().find(|rule| may_apply(rule, call, below, files))?;
+    Some(format!("Claude Code's rule {rule} may apply"))
 }
 
 /// Claude Code's settings for a project, the user's first and an organisation's last. They need not exist.
@@ -76,15 +79,15 @@ pub fn settings_files(places: &Places) -> Vec<PathBuf> {
     files
 }
 
-fn may_apply(text: &str, tool: &str, parts: &[Part], below: &[String], files: &Files) -> bool {
-    let mut accesses = parts.iter().flat_map(|part| &part.accesses);
+fn may_apply(text: &str, call: &Call, below: &[String], files: &Files) -> bool {
+    let mut accesses = call.parts.iter().flat_map(|part| &part.accesses);
     let (pattern, changes) = match Rule::parse(text) {
         Ok(Rule::Read(pattern)) => (pattern, false),
         Ok(Rule::Tool("Read")) => ("**", false),
         Ok(Rule::Edit(pattern)) => (pattern, true),
         Ok(Rule::Tool("Edit" | "Write")) => ("**", true),
-        Ok(rule) => return parts.iter().any(|part| rule.stops(tool, part, files)),
-        Err(_) => return text.starts_with(tool),
+        Ok(rule) => return rule.stops(call, files),
+        Err(_) => return text.starts_with(call.tool),
     };
     accesses.any(|access| {
         // Nobody can say here which files git or a search will open.

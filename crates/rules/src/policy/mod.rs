@@ -36,6 +36,8 @@ const EMPTIED: &str =
 pub struct Policy<'p> {
     places: &'p Places,
     real_project: OnceCell<Option<PathBuf>>,
+    /// Read when an allow first depends on them.
+    claudes_rules: OnceCell<Result<Vec<String>, String>>,
     settings: Settings,
     /// While there is one, no rule allows anything.
     pub problems: Vec<Problem>,
@@ -64,6 +66,7 @@ impl<'p> Policy<'p> {
         let mut policy = Self {
             places,
             real_project: OnceCell::new(),
+            claudes_rules: OnceCell::new(),
             settings: Settings::default(),
             problems: Vec::new(),
             unsaved: Vec::new(),

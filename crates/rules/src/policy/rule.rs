@@ -2,6 +2,11 @@
 //!
 //! A rule that stops something matches whenever it may apply. One that allows matches only when it surely does.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use regex_lite::Regex;
+
 use crate::files::{Access, Files, Mode, as_in_bash, below, is_rooted, respelled};
 use crate::part::{Command, Part};
 use crate::wildcard::{self, matches, matches_path};
@@ -15,6 +20,31 @@ pub enum Rule<'r> {
     Edit(&'r str),
     Url(&'r str),
     Tool(&'r str),
+}
+
+/// A call's parts, with the programs that they run. Most rules are for another program, and must not
+/// cost a look at each part.
+pub struct Call<'c> {
+    pub tool: &'c str,
+    pub parts: &'c [Part<'c>],
+    programs: BTreeSet<&'c str>,
+}
+
+impl<'c> Call<'c> {
+    pub fn new(tool: &'c str, parts: &'c [Part<'c>]) -> Self {
+        let commands = parts.iter().filter_map(|part| part.command.as_ref());
+        let names = |it: &'c Command| {
+            [it.line.split_whitespace().next(), it.words.first().map(String::as_str)]
+        };
+        Self { tool, parts, programs: commands.flat_map(names).flatten().collect() }
+    }
+
+    fn may_run(&self, pattern: &str) -> bool {
+        let program = without_tail(pattern).unwrap_or(pattern).split_whitespace().next();
+        let is_literal =
+            |name: &&str| !name.starts_with('-') && !name.contains(['*', '?', '\\', '\'', '"']);
+        program.filter(is_literal).is_none_or(|name| self.programs.contains(name))
+    }
 }
 
 impl<'r> Rule<'r> {
@@ -43,8 +73,13 @@ impl<'r> Rule<'r> {
         }
     }
 
-    /// Whether an ask or deny rule applies to a part.
-    pub fn stops(self, tool: &str, part: &Part, files: &Files) -> bool {
+    /// Whether an ask or deny rule applies to any part of a call.
+    pub fn stops(self, call: &Call, files: &Files) -> bool {
+        !matches!(self, Self::Command(pattern) if !call.may_run(pattern))
+            && call.parts.iter().any(|part| self.stops_part(call.tool, part, files))
+    }
+
+    fn stops_part(self, tool: &str, part: &Part, files: &Files) -> bool {
         let stops_file = |pattern, changes: bool| {
             let accesses = part
                 .accesses
@@ -180,7 +215,11 @@ fn search(pattern: &str, line: &str) -> Option<bool> {
             return Some(false);
         }
     }
-    Some(regex_lite::Regex::new(pattern).ok()?.is_match(line))
+    thread_local!(static COMPILED: RefCell<BTreeMap<String, Option<Regex>>> = RefCell::default());
+    COMPILED.with_borrow_mut(|compiled| {
+        let regex = compiled.entry(pattern.to_owned()).or_insert_with(|| Regex::new(pattern).ok());
+        Some(regex.as_ref()?.is_match(line))
+    })
 }
 
 fn has_outer_alternative(pattern: &str) -> bool {

@@ -1,8 +1,10 @@
 //! The whole decision, top to bottom: deny rules, ask rules, the guard, and only then an allow.
 
+use std::cell::OnceCell;
+
 use serde_json::Value as Json;
 
-use super::rule::{Fit, Rule, may_cover, split_url, surely_covers};
+use super::rule::{Call, Fit, Rule, may_cover, split_url, surely_covers};
 use super::settings::UserRule;
 use super::{Class, Explained, Guard, Judgement, List, Policy, Verdict, claude};
 use crate::files::{Access, Files, Mode};
@@ -11,6 +13,9 @@ use crate::{tools, wildcard};
 
 /// A longer rule would have to be cut on a card, and a rule must be shown whole.
 const LONGEST_OFFER: usize = 300;
+
+/// The allow rules, parsed when a call's first part needs them.
+type Allows<'p> = OnceCell<Vec<(&'p UserRule, Rule<'p>)>>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
@@ -44,7 +49,8 @@ impl Policy<'_> {
     }
 
     fn weigh<'a>(&self, request: Request, parts: Vec<Part<'a>>, files: &Files) -> Judgement<'a> {
-        let tool = request.tool;
+        let (tool, allows) = (request.tool, Allows::new());
+        let call = Call::new(tool, &parts);
         let mut allowed: Vec<Result<String, String>> = Vec::with_capacity(parts.len());
         for part in &parts {
             let by_runner = part.runner.filter(|_| {
@@ -53,7 +59,7 @@ impl Policy<'_> {
             let by_runner = by_runner
                 .filter(|&runner| parts[runner].effect == Effect::Other)
                 .and_then(|runner| allowed[runner].clone().ok());
-            allowed.push(by_runner.map_or_else(|| self.allowance(tool, part, files), Ok));
+            allowed.push(by_runner.map_or_else(|| self.allowance(tool, part, &allows, files), Ok));
         }
         // `max_by_key` takes the last of equals, and the first is the one to name.
         let worst = parts.iter().rev().max_by_key(|part| part.effect);
@@ -67,9 +73,9 @@ impl Policy<'_> {
         let guarded: Vec<_> = open().filter(|(part, _)| self.guards(tool, part)).collect();
 
         let mut always = Vec::new();
-        let (verdict, reason) = if let Some(rule) = self.stopping(List::Deny, tool, &parts, files) {
+        let (verdict, reason) = if let Some(rule) = self.stopping(List::Deny, &call, files) {
             (Verdict::Deny, stopped_by(rule, "forbids this"))
-        } else if let Some(rule) = self.stopping(List::Ask, tool, &parts, files) {
+        } else if let Some(rule) = self.stopping(List::Ask, &call, files) {
             (Verdict::Ask, stopped_by(rule, "asks first"))
         } else if let Some((part, why)) = guarded.iter().rev().max_by_key(|(part, _)| part.effect) {
             let offers: Option<Vec<_>> =
@@ -87,7 +93,7 @@ impl Policy<'_> {
             )
         } else if let Some((_, why)) = open().rev().max_by_key(|(part, _)| part.effect) {
             (Verdict::None, why.clone())
-        } else if let Some(why) = self.objection(request, &parts, files) {
+        } else if let Some(why) = self.objection(request, &call, files) {
             (Verdict::None, why)
         } else {
             let by = parts.iter().zip(&allowed).rev().max_by_key(|(part, _)| part.effect);
@@ -106,9 +112,12 @@ impl Policy<'_> {
         rules.filter_map(|rule| Some((rule, Rule::parse(&rule.text).ok()?)))
     }
 
-    fn stopping(&self, list: List, tool: &str, parts: &[Part], files: &Files) -> Option<&UserRule> {
-        let stops = |rule: Rule| parts.iter().any(|part| rule.stops(tool, part, files));
-        self.parsed(list).find(|(_, rule)| stops(*rule)).map(|(written, _)| written)
+    fn allows<'s>(&'s self, allows: &Allows<'s>) -> impl Iterator<Item = (&'s UserRule, Rule<'s>)> {
+        allows.get_or_init(|| self.parsed(List::Allow).collect()).iter().copied()
+    }
+
+    fn stopping(&self, list: List, call: &Call, files: &Files) -> Option<&UserRule> {
+        self.parsed(list).find(|(_, rule)| rule.stops(call, files)).map(|(written, _)| written)
     }
 
     fn guards(&self, tool: &str, part: &Part) -> bool {
@@ -123,8 +132,14 @@ impl Policy<'_> {
     }
 
     /// What allows a part, or why nothing does.
-    fn allowance(&self, tool: &str, part: &Part, files: &Files) -> Result<String, String> {
-        let built_in = self.built_in(part, files);
+    fn allowance<'s>(
+        &'s self,
+        tool: &str,
+        part: &Part,
+        allows: &Allows<'s>,
+        files: &Files,
+    ) -> Result<String, String> {
+        let built_in = self.built_in(part, allows, files);
         let needed = match part.effect {
             _ if built_in.is_ok() || part.uncertain || tools::is_bookkeeping(tool) => {
                 return built_in;
@@ -134,7 +149,7 @@ impl Policy<'_> {
             Effect::Routine => Fit::Named,
             _ => Fit::Broad,
         };
-        let mut rules = self.parsed(List::Allow);
+        let mut rules = self.allows(allows);
         let rule =
             rules.find(|(_, rule)| rule.allows(tool, part, files).is_some_and(|fit| fit >= needed));
         rule.map_or(built_in, |(written, _)| {
@@ -142,7 +157,12 @@ impl Policy<'_> {
         })
     }
 
-    fn built_in(&self, part: &Part, files: &Files) -> Result<String, String> {
+    fn built_in<'s>(
+        &'s self,
+        part: &Part,
+        allows: &Allows<'s>,
+        files: &Files,
+    ) -> Result<String, String> {
         let by = match self.settings.groups.iter().find(|group| group.1 == part.effect) {
             Some((name, _)) => format!("allowed by the group {name}"),
             None if part.effect == Effect::Read => "only reads, inside the project".to_owned(),
@@ -150,7 +170,7 @@ impl Policy<'_> {
         };
         let is_readable = |access: &Access| {
             let covers = |(_, rule): (_, Rule)| matches!(rule, Rule::Read(pattern) if surely_covers(pattern, access, files));
-            files.in_project(&access.real).is_some() || self.parsed(List::Allow).any(covers)
+            files.in_project(&access.real).is_some() || self.allows(allows).any(covers)
         };
         if let Some(why) = &part.unconfined {
             Err(why.clone())
@@ -166,7 +186,7 @@ impl Policy<'_> {
     }
 
     /// Why a call whose parts are all allowed still gets no allow.
-    fn objection(&self, request: Request, parts: &[Part], files: &Files) -> Option<String> {
+    fn objection(&self, request: Request, call: &Call, files: &Files) -> Option<String> {
         if let Some(problem) = self.problems.first() {
             return Some(format!("no rule allows anything until this is fixed: {problem}"));
         } else if !(self.places.project.is_absolute() && self.places.cwd.is_absolute()) {
@@ -175,7 +195,7 @@ impl Policy<'_> {
             return Some("rules allow only in the default and acceptEdits modes".to_owned());
         }
         let mut below = Vec::new();
-        let accesses = || parts.iter().flat_map(|part| &part.accesses);
+        let accesses = || call.parts.iter().flat_map(|part| &part.accesses);
         for access in accesses().filter(|access| access.mode == Mode::Tree) {
             match files.contents(access) {
                 Ok(found) => below.extend(found),
@@ -194,7 +214,10 @@ impl Policy<'_> {
                 return Some(format!("the rule \"{}\" may apply", written.text));
             }
         }
-        claude::objection(request.tool, parts, &below, files)
+        match self.claudes_rules.get_or_init(|| claude::rules(self.places)) {
+            Ok(rules) => claude::objection(rules, call, &below, files),
+            Err(why) => Some(why.clone()),
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use aye_core::supervisor::Ledger;
 use aye_store::Store;
+use aye_testkit::robot::{Build, Robot};
 use aye_testkit::{
     Http, Sandbox, Session, TcpClient, bash, isolate_network, join_wifi, wait_until,
 };
@@ -158,6 +159,13 @@ fn check_daemon(release: &Path) {
     let granted = device("api")
         .post(&format!("/api/sessions/{}/messages", session.id), json!({"text": "hi"}));
     assert_eq!((granted.0, certificate()), (202, trusted));
+    // The first recording is from before there were robots.
+    if let Some(address) = told["robot"]["address"].as_str() {
+        let mut robot = Robot::new(Build::Stock);
+        robot.device_id = told["robot"]["device_id"].as_str().unwrap().to_owned();
+        let _connection = robot.connect(address);
+        assert_eq!(device("api").get("/api/completion-tts")["volume"], 33);
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use aye_testkit::robot::{Build, Robot};
 use aye_testkit::server::{JSON, serve};
 use aye_testkit::stick::{Advert, Bus, Stick, Usb};
 use aye_testkit::telegram::Telegram;
@@ -88,6 +89,10 @@ fn pair_every_kind(sandbox: &Sandbox) -> Value {
     Telegram::start().pair(sandbox);
     drop(Usb::paired(sandbox, &Stick::default(), "usb-stick"));
     Bus::start(sandbox).start_bluez().pair(sandbox, &Stick::default(), Advert::STOCK);
+    let paired = Robot::paired(sandbox, Build::Stock);
+    told["robot"] = json!({"device_id": paired.robot.device_id, "address": paired.address});
+    let api = Http::with_token(&page.url, told["api"]["token"].as_str().unwrap());
+    assert_eq!(api.post("/api/completion-tts", json!({"volume": 33})).0, 200);
     told
 }
 
