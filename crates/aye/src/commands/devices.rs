@@ -37,14 +37,19 @@ pub fn list(home: &Home, format: Format) -> anyhow::Result<()> {
     Ok(say!("{}", table.trim_fmt())?)
 }
 
-pub fn revoke(home: &Home, options: &Revoke) -> anyhow::Result<()> {
+/// The one device that has this id or name.
+pub fn named(home: &Home, name: &str) -> anyhow::Result<Arc<Device>> {
     let (mut devices, _) = devices(home)?;
-    devices.retain(|device| device.id.as_str() == options.id || *device.name == options.id);
-    let device = match &devices[..] {
-        [device] => device,
-        [] => bail!("no device is called {}; `aye devices` lists them", options.id),
-        _ => bail!("several devices are called {}; give the id from `aye devices`", options.id),
-    };
+    devices.retain(|device| device.id.as_str() == name || *device.name == *name);
+    match &devices[..] {
+        [device] => Ok(device.clone()),
+        [] => bail!("no device is called {name}; `aye devices` lists them"),
+        _ => bail!("several devices are called {name}; give the id from `aye devices`"),
+    }
+}
+
+pub fn revoke(home: &Home, options: &Revoke) -> anyhow::Result<()> {
+    let device = named(home, &options.id)?;
     match Client::new(home).call::<bool>(&Request::Revoke(device.id.clone())) {
         Err(ClientError::NotRunning) => Store::open(&home.database())?.remove_device(&device.id)?,
         result => result?,

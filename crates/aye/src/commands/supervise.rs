@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::bail;
-use aye_core::{Alert, AlertId, Delivery, DeviceId, SessionId, SessionState, Visible, cut_line};
+use aye_core::{Alert, AlertId, Delivery, SessionId, SessionState, Visible, cut_line};
 use aye_daemon::Client;
 use aye_os::Home;
 use aye_supervisor::{Overview, Request};
@@ -57,7 +57,7 @@ pub struct Options {
     /// Take an alert off the list
     #[arg(long, value_name = "ALERT")]
     dismiss: Option<String>,
-    /// Let a paired device send messages to sessions
+    /// Let a paired device, given by its id or name, send messages to sessions
     #[arg(long, value_name = "DEVICE")]
     grant: Option<String>,
     /// Undo --grant
@@ -98,7 +98,8 @@ pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
     {
         let granted = options.grant.is_some();
         let may = if granted { "may now" } else { "may no longer" };
-        let request = Request::Grant { device: DeviceId::new(device), granted };
+        let request =
+            Request::Grant { device: super::devices::named(home, device)?.id.clone(), granted };
         (request, format!("{device} {may} send messages to sessions."))
     } else if let Some(alert) = &options.dismiss {
         if !overview.alerts.iter().any(|it| it.id.as_str() == alert) {

@@ -110,3 +110,20 @@ fn a_browser_shows_the_timeline_and_alerts_sends_a_message_and_grants() {
         api.post(&format!("/api/sessions/{}/messages", session.id), json!({"text": "hi"}));
     assert_eq!((message.0, browser.errors()), (202, Vec::new()));
 }
+
+#[test]
+fn a_grant_can_name_its_device() {
+    let sandbox = scripted(&[], "");
+    let pairing = sandbox.aye_json(&["pair", "api", "--name", "deck"]);
+    let api =
+        Http::with_token(pairing["url"].as_str().unwrap(), pairing["token"].as_str().unwrap());
+    let session = working(&sandbox);
+    assert!(
+        sandbox.aye_fails(&["supervise", "--grant", "desk"]).contains("no device is called desk")
+    );
+    sandbox.aye(&["supervise", "--grant", "deck"]);
+    assert_eq!(
+        api.post(&format!("/api/sessions/{}/messages", session.id), json!({"text": "hi"})).0,
+        202
+    );
+}
