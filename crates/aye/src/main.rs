@@ -1,6 +1,8 @@
 //! The `aye` command.
 
 mod commands;
+#[cfg(test)]
+mod documented;
 mod installs;
 mod leftovers;
 mod mcp;

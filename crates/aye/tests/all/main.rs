@@ -10,6 +10,7 @@ mod buddy;
 mod ccbb_clients;
 mod conformance;
 mod daemon;
+mod docs;
 mod doctor;
 #[cfg(target_os = "linux")]
 mod faults;
