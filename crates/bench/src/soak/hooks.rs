@@ -134,7 +134,14 @@ impl<'a> Hooks<'a> {
     fn ask(&self, origin: &Origin, payload: &Value, limit: Option<Duration>) -> Option<Verdict> {
         let payload = Payload::parse(payload.to_string().as_bytes()).unwrap();
         let (call, card) = (payload.call(), payload.card());
-        let ask = Ask { call, card, wait: Wait::BesideDialog, waited_ms: 0, earlier: None };
+        let ask = Ask {
+            call,
+            card,
+            wait: Wait::BesideDialog,
+            waited_ms: 0,
+            limit_ms: None,
+            earlier: None,
+        };
         let (answer, delivery) =
             aye_hook::Daemon::at(self.run.home.clone()).ask(origin.clone(), ask, limit)?;
         delivery.confirm();
