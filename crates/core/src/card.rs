@@ -92,6 +92,13 @@ impl Card {
             .filter(|cwd| matches!(self.detail, Detail::Command(_)) && Some(*cwd) != folder)
     }
 
+    /// The summary, after the folder that a command would run in unless that is the project's.
+    pub fn placed_summary(&self, folder: Option<&str>) -> String {
+        let Some(cwd) = self.cwd_outside(folder) else { return self.summary.to_string() };
+        let inside = folder.and_then(|folder| cwd.strip_prefix(folder)?.strip_prefix(['/', '\\']));
+        format!("in {}: {}", inside.unwrap_or(cwd), self.summary)
+    }
+
     /// The card in one line of at most `limit` characters, risky parts first.
     pub fn headline(&self, limit: usize) -> String {
         let risks: String = self.risks.iter().map(|risk| format!("[{}] ", risk.reason)).collect();

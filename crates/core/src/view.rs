@@ -57,6 +57,11 @@ impl Snapshot {
         self.ended.iter().rfind(|ended| ended.entry.prompt.as_ref() == Some(id))
     }
 
+    /// The top of a prompt's project.
+    pub fn folder_of(&self, prompt: &Prompt) -> Option<&str> {
+        Some(&self.session(&prompt.session)?.origin.folder)
+    }
+
     pub fn session(&self, id: &SessionId) -> Option<&Arc<Session>> {
         self.sessions.iter().find(|session| session.origin.session == *id)
     }

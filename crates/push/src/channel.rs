@@ -197,12 +197,10 @@ impl Channel {
         } else if let Some(prompt) =
             snapshot.prompts.iter().find(|it| *subject == Subject::Prompt(it.id.clone()))
         {
-            let Telling { title, body, may_allow } = wording::prompt(
-                prompt,
-                snapshot.session(&prompt.session).map(|it| &*it.origin.folder),
-                S::ROOMY,
-                |text| service.carries(text),
-            );
+            let Telling { title, body, may_allow } =
+                wording::prompt(prompt, snapshot.folder_of(prompt), S::ROOMY, |text| {
+                    service.carries(text)
+                });
             message = Message {
                 title,
                 body,

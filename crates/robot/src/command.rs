@@ -1,6 +1,8 @@
 //! Everything that may be sent to a robot. What would harm stock firmware has no variant here: an
 //! `error` message, a mode that starts the power-off timer, or an integer with a fraction.
 
+use std::time::Duration;
+
 use aye_core::Visible;
 use aye_robot_protocol::cards::{Dismiss, ShowCard, UpdateCard};
 use aye_robot_protocol::command::{
@@ -127,6 +129,12 @@ pub const LEVEL: i32 = 260;
 
 fn usual_speed() -> Speed {
     Ranged::new(400)
+}
+
+impl Keyframe {
+    pub fn length_of(sequence: &[Keyframe]) -> Duration {
+        Duration::from_millis(sequence.iter().map(|it| it.duration_ms.get() as u64).sum())
+    }
 }
 
 impl Default for Keyframe {

@@ -54,10 +54,12 @@ pub(crate) async fn wait_for_pairing(
             () = sleep_until(repeat_at.into()) => continue,
         };
         match session.hear(message) {
-            Heard::Cue(Cue::Reply(reply), moment) if reply.status == Status::Accepted => {
-                if said.is_some() && session.command_id(&reply.command_id) == said {
-                    shown.get_or_insert(moment);
-                }
+            Heard::Cue(Cue::Reply(reply), moment)
+                if reply.status == Status::Accepted
+                    && said.is_some()
+                    && session.command_id(&reply.command_id) == said =>
+            {
+                shown.get_or_insert(moment);
             }
             Heard::Cue(Cue::Touch(touch), moment) => {
                 if let Some(Stroke::Tap { began, .. }) = taps.take(&touch, moment)

@@ -66,7 +66,8 @@ impl Robots {
 
         let pinned = self.pins().into_iter().map(|pin| (pin.robot, pin.device));
         let earlier = pinned.chain(self.keys().into_iter().map(|it| (it.robot, it.device)));
-        let replaces: Vec<_> = earlier.filter(|it| it.0 == robot).map(|it| it.1).collect();
+        let replaces: Vec<_> =
+            earlier.filter(|it| it.0.eq_ignore_ascii_case(&robot)).map(|it| it.1).collect();
         let kept_name = || {
             let old = hub.snapshot().device(replaces.first()?)?.clone();
             (old.name.as_str() != old.id.as_str()).then(|| old.name.to_string())

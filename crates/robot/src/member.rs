@@ -173,9 +173,10 @@ impl Member<'_> {
                 self.eye.preview = camera;
                 let _ = done.send(());
             }
-            Order::Picture(_) if self.performer.is_asking() => {}
+            Order::Picture(_) | Order::Announce(..) if self.performer.is_asking() => {}
             Order::Picture(caller) => self.eye.callers.push(caller),
-            Order::Announce(words) => {
+            Order::Announce(words, done) => {
+                let _ = done.send(());
                 self.performer.play(CHIME, &self.preferences);
                 self.announce(words);
             }

@@ -27,7 +27,7 @@ pub(crate) enum Order {
     Command(Command, mpsc::Sender<Progress>),
     Preview(Option<Camera>, oneshot::Sender<()>),
     Picture(oneshot::Sender<Arc<Frame>>),
-    Announce(String),
+    Announce(String, oneshot::Sender<()>),
 }
 
 pub(crate) enum Progress {
@@ -70,13 +70,12 @@ impl Robots {
     /// `which` is a robot's id, name or `deviceId`. Without it, the one that was paired first.
     pub fn robot(&self, which: Option<&str>) -> Result<Arc<Robot>, Refusal> {
         let (snapshot, connected) = (self.0.hub.snapshot(), lock(&self.0.connected).clone());
-        let found = self.pins().into_iter().find_map(|pin| {
-            let device = snapshot.device(&pin.device)?;
-            let names = [device.id.as_str(), &device.name, &pin.robot];
-            which.is_none_or(|which| names.contains(&which)).then_some(())?;
-            connected.get(&(pin.robot, pin.address)).filter(|it| lock(&it.telemetry).id.is_some())
+        let paired = connected.into_values().filter_map(|robot| {
+            let device = snapshot.device(&lock(&robot.telemetry).id.clone()?)?;
+            let names = [device.id.as_str(), &device.name, &robot.key.0];
+            which.is_none_or(|which| names.contains(&which)).then_some((device.paired, robot))
         });
-        found.cloned().ok_or(Refusal::NoRobot)
+        Ok(paired.min_by_key(|(paired, _)| *paired).ok_or(Refusal::NoRobot)?.1)
     }
 
     pub async fn command(&self, which: Option<&str>, command: Command) -> Outcome {
@@ -148,7 +147,9 @@ impl Robot {
     }
 
     /// Chimes, and speaks if the user has named a command for that.
-    pub fn announce(&self, words: &str) -> Result<(), Refusal> {
-        self.order(Order::Announce(words.to_owned()))
+    pub async fn announce(&self, words: &str) -> Result<(), Refusal> {
+        let (done, taken) = oneshot::channel();
+        self.order(Order::Announce(words.to_owned(), done))?;
+        taken.await.map_err(|_| Refusal::Asking)
     }
 }

@@ -235,7 +235,6 @@ impl Wire {
 }
 
 /// Any web page may open a WebSocket, but it cannot hide its origin.
-#[expect(clippy::result_large_err, reason = "tungstenite's signature")]
 fn refuse_browsers(request: &Request, response: Response) -> Result<Response, ErrorResponse> {
     let mut refusal = ErrorResponse::new(None);
     *refusal.status_mut() = match request.uri().path() {

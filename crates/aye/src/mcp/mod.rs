@@ -15,7 +15,12 @@ use serde_json::Value;
 
 use self::tools::{TOOLS, Tool};
 
-pub const HELP: &str = "Example:\n  claude mcp add --scope user aye -- aye mcp";
+pub const HELP: &str = "\
+Claude Code runs this, once you have added it.
+
+Examples:
+  claude mcp add --scope user aye -- aye mcp
+  aye mcp    # by hand, it waits for JSON-RPC on standard input";
 
 struct Server {
     client: Client,

@@ -60,7 +60,7 @@ impl Display {
     pub fn follow(&mut self, snapshot: Arc<Snapshot>, now: Instant) {
         let change = self.screen.follow(&snapshot, fits_two_buttons);
         if change.cleared.is_some() || change.shown.is_some() {
-            self.showing = change.shown.map(Showing::new);
+            self.showing = change.shown.map(|it| Showing::new(it.clone(), snapshot.folder_of(&it)));
         }
         let finish = latest(&snapshot, |it| it.kind == ActivityKind::Finish).map(|it| it.serial);
         if self.last_finish.is_some() && finish > self.last_finish {

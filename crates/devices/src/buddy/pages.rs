@@ -22,9 +22,10 @@ pub struct Pages {
 }
 
 impl Pages {
-    pub fn of(card: &Card) -> Pages {
+    /// `folder` is the project's.
+    pub fn of(card: &Card, folder: Option<&str>) -> Pages {
         let tool = exact(&card.tool);
-        let summary = exact(&card.summary);
+        let summary = exact(&card.placed_summary(folder));
         let call =
             if tool.len() > TITLED_TOOL { format!("{tool} {summary}") } else { summary.clone() };
 

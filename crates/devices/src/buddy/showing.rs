@@ -54,9 +54,9 @@ pub enum Pressed {
 }
 
 impl Showing {
-    pub fn new(prompt: Arc<Prompt>) -> Showing {
+    pub fn new(prompt: Arc<Prompt>, folder: Option<&str>) -> Showing {
         let mut showing = Showing {
-            pages: Pages::of(&prompt.card),
+            pages: Pages::of(&prompt.card, folder),
             prompt,
             page: 0,
             since: None,

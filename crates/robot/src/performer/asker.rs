@@ -29,7 +29,7 @@ pub struct Asker {
     showing: Option<Showing>,
     /// A dialog whose prompt is over. Its answer is dropped.
     lingering: Option<Dialog>,
-    /// When the prompt's dialog first appeared, if it has.
+    /// Since when the prompt's dialog has been up, but for the blink between two of them.
     appeared: Option<Moment>,
     /// Whether the mode and lights are a prompt's.
     staged: bool,
@@ -79,6 +79,7 @@ impl Asker {
         let Some(prompt) = current.filter(|prompt| prompt.state == PromptState::Open) else {
             return;
         };
+        out.stop_animation();
         let vacant = self.showing.is_none() && self.lingering.is_none();
         if vacant && !self.is_resting(out) && out.preset_is_over() {
             if !std::mem::replace(&mut self.staged, true) {
@@ -89,9 +90,9 @@ impl Asker {
             self.showing = Some(if let Some(offer) = self.cards {
                 Showing::Card(Card::show(prompt, snapshot, time, offer, out))
             } else if self.has_dialog {
-                Showing::Dialog(Dialog::show(prompt, out))
+                Showing::Dialog(Dialog::show(prompt, snapshot.folder_of(prompt), out))
             } else {
-                Showing::Bubble(Bubble::new(prompt, out.clock.now))
+                Showing::Bubble(Bubble::new(prompt, snapshot.folder_of(prompt), out.clock.now))
             });
             // Some firmware shows a dialog and never acks it.
             let sent = Moment { seq: None, clock: None, arrived: out.clock.now };
@@ -182,7 +183,7 @@ impl Asker {
 
     /// If the prompt is still open after the rest, it is shown afresh.
     fn answer(&mut self, answer: Option<Answer>, now: Instant) -> Option<(PromptId, Answer)> {
-        (self.showing, self.rest_ends) = (None, now + REST);
+        (self.showing, self.appeared, self.rest_ends) = (None, None, now + REST);
         Some((self.screen.shown()?.id.clone(), answer?))
     }
 }

@@ -39,8 +39,9 @@ struct Page {
 }
 
 impl Bubble {
-    pub fn new(prompt: &Prompt, now: Instant) -> Bubble {
-        let Wording { text, whole } = Wording::of(prompt, &format!("{}: ", prompt.card.tool), ROOM);
+    pub fn new(prompt: &Prompt, folder: Option<&str>, now: Instant) -> Bubble {
+        let lead = format!("{}: ", prompt.card.tool);
+        let Wording { text, whole } = Wording::of(prompt, folder, &lead, ROOM);
         let legend = if whole { LEGEND } else { TOO_LONG };
         let pages = ascii::pages(&text, WIDTH, false).chain([legend.to_owned()]);
         let pages = pages.map(|text| Page { text, said: None, shown: None }).collect();

@@ -68,21 +68,18 @@ fn others(snapshot: &Snapshot) -> u32 {
 
 fn whole(prompt: &Prompt, snapshot: &Snapshot, time: Time) -> ShowCard<String> {
     let card = &prompt.card;
-    let folder = snapshot.session(&prompt.session).map(|it| &*it.origin.folder);
     let risks = card.risks.iter().map(|risk| match &*risk.part {
         part if part.is_empty() || part == &*card.summary => format!("! {}", risk.reason),
         part => format!("! {}: {part}", risk.reason),
     });
     let host = prompt.host.iter().map(|host| format!("on {host}"));
-    let cwd = card.cwd_outside(folder).map(|cwd| format!("in {cwd}"));
-    let mut text = match &card.detail {
+    let cwd = card.cwd_outside(snapshot.folder_of(prompt)).map(|cwd| format!("in {cwd}"));
+    // The agent's description is left out: in the same type, a command's last line could pose as one.
+    let text = match &card.detail {
         Detail::Command(text) | Detail::Text(text) | Detail::Plan(text) => text.to_string(),
         Detail::Diff(diff) => format!("{}\n{diff}", card.summary),
         Detail::None | Detail::Questions(_) => card.summary.to_string(),
     };
-    if let Some(description) = &card.description {
-        text = format!("{text}\n\nClaude: {description}");
-    }
     ShowCard {
         request_id: aye_hub::random_hex(8),
         project: cut_line(&prompt.project, MAX_PROJECT),

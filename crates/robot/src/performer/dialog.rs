@@ -26,10 +26,10 @@ pub struct Dialog {
 }
 
 impl Dialog {
-    pub fn show(prompt: &Prompt, out: &mut Outbox) -> Dialog {
+    pub fn show(prompt: &Prompt, folder: Option<&str>, out: &mut Outbox) -> Dialog {
         let tool = exact(&prompt.card.tool);
         let lead = if tool.len() > MAX_TITLE { format!("{tool}: ") } else { String::new() };
-        let Wording { text, whole } = Wording::of(prompt, &lead, ROOM);
+        let Wording { text, whole } = Wording::of(prompt, folder, &lead, ROOM);
         let title = cut_line(if whole { &tool } else { "Too long: Cancel only" }, MAX_TITLE);
         let request_id = aye_hub::random_hex(8);
         let command = out.send(Command::ShowConfirm(ShowConfirm {

@@ -31,7 +31,7 @@ pub use self::outbox::{CommandId, Outbox};
 use self::player::Player;
 use self::stream::Stream;
 pub use self::taps::{Moment, Stroke, Taps};
-use crate::command::Command;
+use crate::command::{Command, Keyframe};
 use crate::detector::Face;
 use crate::preferences::{Camera, Preferences};
 use crate::speech::{CHIME, Clip};
@@ -154,8 +154,7 @@ impl Performer {
         match &command {
             Command::MoveHead(_) => self.follower.hold(HEAD_MOVE, &mut self.out),
             Command::PlayAnimation { sequence } => {
-                let millis = sequence.iter().map(|it| it.duration_ms.get() as u64).sum();
-                let length = Duration::from_millis(millis).min(LONGEST_ANIMATION);
+                let length = Keyframe::length_of(sequence).min(LONGEST_ANIMATION);
                 self.follower.hold(length + HEAD_MOVE, &mut self.out);
                 (self.mood, shown) = (None, shown.max(length));
             }

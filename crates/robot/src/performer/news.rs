@@ -58,7 +58,10 @@ impl News {
         if prompt.is_some() || quiet {
             self.prompts = snapshot.prompts.iter().map(|prompt| prompt.id.clone()).collect();
         }
-        self.alerts = due().map(|alert| alert.id.clone()).collect();
+        // Kept otherwise, since a robot whose link stalls is shown an empty world for a while.
+        if alert.is_some() || !known {
+            self.alerts = due().map(|alert| alert.id.clone()).collect();
+        }
 
         let last = &mut self.last[usize::from(chime)];
         let words = words.filter(|_| last.is_none_or(|last| now >= last + GAP))?;

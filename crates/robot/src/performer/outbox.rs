@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use aye_robot_protocol::command::Mode;
 
-use crate::command::Command;
+use crate::command::{Command, Keyframe};
 
 /// Each `say` starts a timer that clears whatever text is showing when it ends.
 const BUBBLE_LIFE: Duration = Duration::from_secs(6);
@@ -37,6 +37,7 @@ pub struct Outbox {
     count: u64,
     /// The end of an emotion's preset clears the bubble and the lights.
     preset_ends: Instant,
+    animation_ends: Instant,
     /// When the bubble will be cleared, soonest first.
     blanks: Vec<Instant>,
 }
@@ -49,6 +50,7 @@ impl Outbox {
             mode: Mode::Idle,
             count: 0,
             preset_ends: now,
+            animation_ends: now,
             blanks: Vec::new(),
         }
     }
@@ -61,6 +63,9 @@ impl Outbox {
                 let length = Duration::from_millis(react.duration_ms.get().unsigned_abs().into());
                 self.preset_ends = self.preset_ends.max(now + length + SLACK);
             }
+            Command::PlayAnimation { sequence } => {
+                self.animation_ends = now + Keyframe::length_of(sequence);
+            }
             Command::Say(_) => {
                 self.blanks.retain(|blank| *blank + SLACK > now);
                 self.blanks.push(now + BUBBLE_LIFE);
@@ -70,6 +75,15 @@ impl Outbox {
         self.count += 1;
         self.queued.push((CommandId(self.count), command));
         CommandId(self.count)
+    }
+
+    /// Its later keyframes would repaint a prompt or turn it away. Only another one can end it.
+    pub fn stop_animation(&mut self) {
+        if self.clock.now < self.animation_ends {
+            self.send(Command::PlayAnimation { sequence: vec![Keyframe::default()] });
+            let ends = std::mem::replace(&mut self.animation_ends, self.clock.now);
+            self.preset_ends = self.preset_ends.max(ends + SLACK);
+        }
     }
 
     pub fn preset_is_over(&mut self) -> bool {

@@ -8,6 +8,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use aye_core::{Answer, ScriptPrompt, Verdict, Visible};
+use aye_robot_protocol::Ranged;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -16,7 +17,8 @@ use crate::api::asking::{await_answer, raise};
 use crate::{Error, Web};
 
 pub(crate) const PATH: &str = "/api/claude/confirm";
-const DEFAULT_TIMEOUT_MS: u32 = 60_000;
+const DEFAULT_TIMEOUT_MS: i32 = 60_000;
+const HOUR_MS: i32 = 3_600_000;
 const MAX_TITLE: usize = 60;
 
 #[derive(Deserialize)]
@@ -29,7 +31,7 @@ pub(super) struct Request {
     #[serde(default)]
     message: String,
     wait_for_response: Option<bool>,
-    timeout_ms: Option<u32>,
+    timeout_ms: Option<Ranged<1, HOUR_MS>>,
 }
 
 pub(super) async fn confirm(
@@ -51,7 +53,8 @@ pub(super) async fn confirm(
     if !title.trim().is_empty() {
         ask.card.tool = Visible::line(&title, MAX_TITLE);
     }
-    let timeout = Duration::from_millis(request.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS).into());
+    let timeout =
+        Duration::from_millis(request.timeout_ms.map_or(DEFAULT_TIMEOUT_MS, Ranged::get) as u64);
     let (waiter, _) = raise(&web.0.hub, origin, ask, timeout).await?;
     if request.wait_for_response == Some(false) {
         tokio::spawn(await_answer(waiter, timeout));

@@ -88,6 +88,6 @@ pub(super) async fn set_announcer(State(web): State<Web>, _: Program, fields: Fi
 }
 
 pub(super) async fn test_announcer(State(web): State<Web>, _: Program, which: Which) -> Reply {
-    web.0.robots.robot(which.get())?.announce("This is a test.")?;
+    web.0.robots.robot(which.get())?.announce("This is a test.").await?;
     Ok(Json(json!({"ok": true, "id": aye_hub::random_hex(8)})))
 }

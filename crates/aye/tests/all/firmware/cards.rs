@@ -1,6 +1,6 @@
 use aye_simulator::{Model, SimulatedBoard};
 use aye_testkit::api::{run, say};
-use aye_testkit::{Browser, Claude, Session, bash, wait_until};
+use aye_testkit::{Browser, Claude, Http, Session, bash, wait_until};
 use serde_json::json;
 
 use super::{CANCEL, CONFIRM, READING, Robot};
@@ -95,4 +95,30 @@ fn a_scripts_question_closes_at_its_deadline_and_the_mood_returns() {
     let session = Session::new(&sandbox);
     session.send("UserPromptSubmit", &json!({"prompt": "go"}));
     wait_until("blue lights", || robot.simulator.machine().board.lights[0].0 == [0, 64, 255]);
+}
+
+#[test]
+fn routes_reach_it_by_any_of_its_names() {
+    let sandbox = sandbox();
+    let (api, robot) = (Http::paired(&sandbox), Robot::plugged_in());
+    let id = robot.pair(&sandbox);
+    for (query, color, lit) in
+        [(String::new(), "#010203", [1, 2, 3]), (format!("?deviceId={id}"), "#040506", [4, 5, 6])]
+    {
+        let lights = json!({"enabled": true, "color": color, "brightness": 1});
+        assert_eq!(api.post(&format!("/api/rgb{query}"), lights).1["ok"], true);
+        wait_until(color, || robot.simulator.machine().board.lights[0].0 == lit);
+    }
+}
+
+#[test]
+fn no_description_is_shown_for_a_commands_last_line_to_pose_as() {
+    let sandbox = sandbox();
+    let _daemon = sandbox.start_daemon();
+    let (robot, session) = (Robot::plugged_in(), Session::new(&sandbox));
+    robot.pair(&sandbox);
+    let input = json!({"command": "make", "description": "Build it"});
+    let _hook = session.ask(&json!({"tool_name": "Bash", "tool_input": input}));
+    let (_, text) = robot.next_dialog("");
+    assert!(text.contains("make") && !text.contains("Build it"), "{text}");
 }

@@ -79,3 +79,22 @@ fn strangers_are_dropped_and_keep_neither_a_robot_nor_a_prompt_waiting() {
         assert!(matches!(read, Ok(0) | Err(std::io::ErrorKind::ConnectionReset)), "{read:?}");
     }
 }
+
+#[test]
+fn a_crowd_that_knows_the_factory_token_takes_no_paired_robots_place() {
+    let sandbox = sandbox();
+    let (mut paired, _) = desk(&sandbox);
+    paired.connection = None;
+    sandbox.wait_for_status("connected", 0);
+    let guest = |number| {
+        let mut handshake = paired.robot.handshake();
+        handshake["deviceId"] = format!("guest-{number}").into();
+        let socket = Socket::open(&paired.address, PATH, "").unwrap();
+        socket.send(Data::Text, handshake.to_string().as_bytes()).unwrap();
+        socket.frames().next().unwrap();
+        socket
+    };
+    let _crowd: Vec<_> = (0..300).map(guest).collect();
+    let _connection = paired.robot.try_connect(&paired.address).unwrap();
+    sandbox.wait_for_status("connected", 1);
+}

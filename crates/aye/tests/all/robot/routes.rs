@@ -102,6 +102,7 @@ fn nothing_repaints_a_prompt() {
     for path in &DISPLAY[..3] {
         assert_eq!(api.post(path, anything()).1["reason"], "the robot is showing a prompt");
     }
+    assert_eq!(api.post(DISPLAY[3], anything()).1["error"], "the robot is showing a prompt");
     assert!(paired.robot.state().firmware.is_asking());
     paired.robot.answer(true);
     assert_eq!(hook.decision()["behavior"], "allow");

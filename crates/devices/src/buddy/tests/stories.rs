@@ -9,13 +9,19 @@ const ALLOWED: Pressed = Pressed::Answer(Answer::Allow);
 #[test]
 fn pages_put_the_risky_parts_first_and_mark_every_cut() {
     let check = |card: Card, texts: &[&str], required| {
-        let pages = Pages::of(&card);
+        let pages = Pages::of(&card, Some("/site"));
         assert_eq!(pages.texts, texts);
         assert_eq!(pages.required, Some(required), "{texts:?}");
     };
     let (full, x) = ("x".repeat(42), |count| "x".repeat(count));
     check(card("Bash", &full, &[]), &[&full], 1);
     check(card("Bash", &x(43), &[]), &[&format!("{}...", x(39)), "...xxxx"], 1);
+    for (cwd, text) in
+        [("/site", "make"), ("/site/docs", "in docs: make"), ("/sites", "in /sites: make")]
+    {
+        let (cwd, detail) = (Some(cwd.into()), aye_core::Detail::Command("make".into()));
+        check(Card { cwd, detail, ..card("Bash", "make", &[]) }, &[text], 1);
+    }
     check(card("Bash", "rm -r a", &["rm -r a"]), &["rm -r a [deletes]"], 1);
     check(
         card("Bash", "ls; rm a; rm b; rm a", &["rm a", "rm b", "rm a"]),

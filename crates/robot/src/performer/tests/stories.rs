@@ -98,7 +98,7 @@ fn the_risk_comes_first_and_the_host_is_never_dropped() {
     let mut prompt = Prompt::clone(&prompt("1", "rm -r 源", Some("deletes a folder")));
     prompt.host = Some("box".into());
     let worded = |room| {
-        let wording = wording::Wording::of(&prompt, "Bash: ", room);
+        let wording = wording::Wording::of(&prompt, None, "Bash: ", room);
         (wording.text, wording.whole)
     };
     assert_eq!(
@@ -107,6 +107,43 @@ fn the_risk_comes_first_and_the_host_is_never_dropped() {
     );
     assert_eq!(worded(40), ("[RISKY] On box: Bash: rm -r <U+6E90>".to_owned(), true));
     assert_eq!(worded(28), ("[RISKY] On box: Bash: rm ...".to_owned(), false));
+}
+
+#[test]
+fn a_command_says_where_it_runs_and_any_other_call_what_it_leaves_out() {
+    use aye_core::Detail::{Command, Diff, Text};
+    let long = format!("prompt: {}", "x".repeat(60));
+    for (summary, detail, room, text, whole) in [
+        ("git clean -fd", Command("".into()), 72, "(site) in /other: git clean -fd", true),
+        ("git clean -fd", Command("".into()), 20, "in /other: git cl...", false),
+        ("a.rs", Diff("-a\n+b\n+c".into()), 72, "(site) a.rs [+2 -1]", true),
+        ("Deploy?", Text("Deploy?".into()), 72, "(site) Deploy?", true),
+        ("Look around", Text("prompt: go".into()), 72, "(site) prompt: go", true),
+        ("Look around", Text(long.into()), 40, "(site) Look around [+more]", true),
+    ] {
+        let card =
+            Card { summary: summary.into(), cwd: Some("/other".into()), detail, ..Card::default() };
+        let prompt = Prompt { card: card.into(), ..Prompt::clone(&prompt("1", "", None)) };
+        let wording = wording::Wording::of(&prompt, Some("/site"), "", room);
+        assert_eq!((wording.text.as_str(), wording.whole), (text, whole));
+    }
+}
+
+#[test]
+fn an_animation_is_ended_before_a_prompt_shows() {
+    let mut desk = Desk::new(false);
+    let minute = vec![Keyframe::default(); 200];
+    desk.performer.obey(Command::PlayAnimation { sequence: minute }, desk.now()).unwrap();
+    desk.settle();
+    desk.wait(1000);
+    desk.ask("first", "make");
+    desk.wait(2000);
+    let animations = desk.sent.iter().filter_map(|(at, it)| match it {
+        Command::PlayAnimation { sequence } => Some((*at, sequence.len())),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(animations), [(0, 200), (1000, 1)]);
+    assert_eq!(desk.said(), [(1400, "(site) Bash: make")]);
 }
 
 #[test]
@@ -127,9 +164,12 @@ fn a_dialog_takes_only_its_own_id_once_it_has_been_seen_and_never_a_raw_touch() 
     desk.wait(1000);
     desk.double_tap();
     desk.respond(&desk.dialogs()[0].1, Response::Confirmed);
-    desk.respond(&desk.dialogs()[1].1, Response::Timeout);
-    assert_eq!((desk.answered(), desk.dialogs().len()), (vec![], 3));
-    desk.respond(&desk.dialogs()[2].1, Response::Confirmed);
+    // A dialog that a stray tap closed has not been seen, when it comes back.
+    desk.respond(&desk.dialogs()[1].1, Response::Confirmed);
+    desk.wait(2000);
+    desk.respond(&desk.dialogs()[2].1, Response::Timeout);
+    assert_eq!((desk.answered(), desk.dialogs().len()), (vec![], 4));
+    desk.respond(&desk.dialogs()[3].1, Response::Confirmed);
     assert_eq!(desk.answered(), [Answer::Allow]);
 }
 
@@ -196,4 +236,19 @@ fn a_burst_of_prompts_gets_one_chime() {
     }
     let chimes = desk.sent.iter().filter(|(_, it)| matches!(it, Command::PlayAudioEnd { .. }));
     assert_eq!(Vec::from_iter(chimes.map(|(at, _)| *at)), [0, 9000]);
+}
+
+#[test]
+fn an_alert_is_not_announced_again_after_a_stall() {
+    let mut desk = Desk::new(false);
+    desk.settle();
+    let alert = aye_core::Alert::new(aye_core::AlertKind::Damaged, "site", "broken", Time(0));
+    let alerts = vec![Arc::new(aye_core::Alert { delivery: aye_core::Delivery::Due, ..alert })];
+    for seen in [&alerts, &Vec::new(), &alerts] {
+        desk.snapshot.alerts = seen.clone();
+        desk.settle();
+        desk.wait(10_000);
+    }
+    let chimes = desk.sent.iter().filter(|(_, it)| matches!(it, Command::PlayAudioEnd { .. }));
+    assert_eq!(chimes.count(), 1);
 }
