@@ -55,6 +55,16 @@ impl SimulatedBoard {
         }
     }
 
+    /// What outlasts a power cut: its address, which its key is tied to, and its flash.
+    pub fn memory(&self) -> Vec<u8> {
+        [&self.mac[..], &self.flash].concat()
+    }
+
+    pub fn with_memory(model: Model, memory: &[u8]) -> Option<SimulatedBoard> {
+        let (mac, flash) = memory.split_first_chunk()?;
+        Some(SimulatedBoard { mac: *mac, flash: flash.try_into().ok()?, ..Self::new(model) })
+    }
+
     fn only_on(&self, model: Model) -> Part<()> {
         if self.model == model { Ok(()) } else { Err(Trouble::Absent) }
     }

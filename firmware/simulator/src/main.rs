@@ -28,24 +28,24 @@ fn main() -> anyhow::Result<()> {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             read => {
                 let bytes = read.with_context(|| format!("could not read {}", path.display()))?;
-                board.flash = bytes.try_into().map_err(|_| {
+                board = SimulatedBoard::with_memory(model, &bytes).ok_or_else(|| {
                     anyhow!("{} is not a simulator's flash. Name another file", path.display())
                 })?;
             }
         }
     }
-    let mut saved = board.flash;
+    let mut saved = board.memory();
     let simulator = Simulator::start(board);
     let port = plug_in(&simulator)?;
     println!("See it at {}", page::serve(simulator.clone())?);
     println!("Pair it, in another terminal, with: aye pair robot --usb {port}");
     loop {
         std::thread::sleep(Duration::from_millis(200));
-        let page = simulator.machine().board.flash;
-        if let Some(path) = flash.as_ref().filter(|_| page != saved) {
-            aye_os::write_atomically(path, &page)
+        let memory = simulator.machine().board.memory();
+        if let Some(path) = flash.as_ref().filter(|_| memory != saved) {
+            aye_os::write_atomically(path, &memory)
                 .with_context(|| format!("could not write {}", path.display()))?;
-            saved = page;
+            saved = memory;
         }
     }
 }

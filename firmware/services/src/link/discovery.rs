@@ -1,5 +1,5 @@
-//! Where to call next: the last address that worked, then whatever mDNS offers. A wrong offer costs
-//! only time, since it cannot have the key.
+//! Where to call next: the last address that worked and what mDNS offers, by turns. A wrong offer
+//! costs only time, since it cannot have the key.
 
 use core::net::SocketAddrV4;
 
@@ -12,17 +12,20 @@ const PTR: u8 = 12;
 const SRV: u16 = 33;
 
 pub struct Discovery {
-    pub home: SocketAddrV4,
+    home: SocketAddrV4,
+    /// Oldest first, so that a stranger who keeps answering goes to the back.
     offers: Vec<SocketAddrV4, 4>,
+    tried_home: bool,
 }
 
 impl Discovery {
     pub fn new(home: SocketAddrV4) -> Discovery {
-        Discovery { home, offers: Vec::new() }
+        Discovery { home, offers: Vec::new(), tried_home: false }
     }
 
     pub fn next(&mut self) -> SocketAddrV4 {
-        self.offers.pop().unwrap_or(self.home)
+        self.tried_home = !self.tried_home || self.offers.is_empty();
+        if self.tried_home { self.home } else { self.offers.remove(0) }
     }
 
     pub fn ask(network: &mut impl Network) {

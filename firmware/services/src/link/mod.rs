@@ -125,7 +125,8 @@ impl Link {
                         core::mem::replace(&mut self.state, State::Waiting)
                 {
                     self.state = State::Open(caller.finish(reply)?);
-                    (discovery.home, self.failures, self.deadline) = (to, 0, now + SILENCE);
+                    (*discovery, self.failures, self.deadline) =
+                        (Discovery::new(to), 0, now + SILENCE);
                     self.sender(board).ok_or(Closed)?.handshake(board)?;
                 }
             }

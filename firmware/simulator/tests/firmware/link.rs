@@ -117,6 +117,21 @@ fn it_finds_a_daemon_that_moved_and_stays_with_it() {
 }
 
 #[test]
+fn daemons_that_always_answer_and_always_refuse_keep_it_from_no_other() {
+    let mut desk = Desk::paired(Model::Buttons, "en");
+    let [first, second] =
+        [7, 8].map(|host| SocketAddrV4::new(Ipv4Addr::new(192, 0, 2, host), 9000));
+    while desk.air.calls.len() < 7 {
+        desk.air.connected = false;
+        for query in std::mem::take(&mut desk.air.queries) {
+            desk.air.replies.extend([first, second].map(|it| (mdns_reply(&query), *it.ip())));
+        }
+        desk.wait(10);
+    }
+    assert_eq!(desk.air.calls, [HOME, first, HOME, second, HOME, first, HOME]);
+}
+
+#[test]
 fn it_calls_less_often_while_nobody_answers() {
     let mut desk = Desk::paired(Model::Buttons, "en");
     let mut seconds = Vec::new();
