@@ -3,6 +3,8 @@
 use aye_core::{Origin, SessionId, Visible, cut_line};
 use aye_hook::wire::Body;
 
+/// For a process that shares this machine but not its pids, and gives no name.
+const NAMELESS: &str = "container";
 const MAX_HOST: usize = 64;
 /// With the host, it fits in an id.
 const MAX_SESSION: usize = 48;
@@ -14,7 +16,7 @@ const MAX_PATH: usize = 500;
 /// speak for no session but its own, and nothing later can mistake a path for one of this machine.
 pub(crate) fn set_apart(origin: &mut Origin, body: &mut Body) {
     origin.local = None;
-    let Some(host) = origin.host.as_deref().map(|host| cut_line(host, MAX_HOST)) else { return };
+    let host = cut_line(origin.host.as_deref().unwrap_or(NAMELESS), MAX_HOST);
     let name = |text: &str, limit| cut_line(&text.replace('@', "_"), limit);
     let path = |path: &str| Visible::line(&format!("{host}:{path}"), MAX_PATH);
     origin.session =

@@ -32,8 +32,9 @@ async fn exchange(
         Ok(request) => request,
         Err(error) => return send(lines, &Reply::Release).await.and(Err(error.into())),
     };
-    // macOS cannot name a peer that has already left, as a hook that only reports has.
-    if peer.map_or(origin.host.is_none(), |peer| peer == pid) {
+    // macOS cannot name a peer that has already left, as a hook that only reports has. Linux gives
+    // 0 for one outside the daemon's own pid namespace.
+    if peer.map_or(origin.host.is_none(), |peer| peer == pid && pid != 0) {
         origin.host = None;
     } else {
         crate::elsewhere::set_apart(&mut origin, &mut body);

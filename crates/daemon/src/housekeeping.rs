@@ -74,11 +74,13 @@ async fn read_spool(daemon: &Daemon) -> anyhow::Result<()> {
     let taken = spool.with_extension("reading");
     while taken.exists() || fs::rename(&spool, &taken).is_ok() {
         for (index, line) in BufReader::new(File::open(&taken)?).split(b'\n').enumerate() {
-            let Ok(Request { origin, body: Body::Report(signals), .. }) =
-                serde_json::from_slice(&line?)
-            else {
+            let Ok(Request { mut origin, mut body, .. }) = serde_json::from_slice(&line?) else {
                 continue;
             };
+            if origin.host.is_some() {
+                crate::elsewhere::set_apart(&mut origin, &mut body);
+            }
+            let Body::Report(signals) = body else { continue };
             for signal in signals.into_iter().filter(|it| matches!(it, Signal::Judged { .. })) {
                 daemon.hub.handle(Event::Report { origin: origin.clone(), signal });
             }

@@ -50,23 +50,22 @@ impl Daemon {
     }
 
     /// Sends signals and awaits no reply. Rules' verdicts that cannot be sent are kept for later.
-    pub fn report(&self, origin: Origin, mut signals: Vec<Signal>) -> Option<()> {
-        let mut request = self.request(origin, Body::Report(signals.clone()));
-        if self.send(&request, REPORT_PATIENCE).is_ok() {
-            return Some(());
-        }
-        signals.retain(|signal| matches!(signal, Signal::Judged { .. }));
-        if signals.is_empty() {
-            return None;
-        }
-        for signal in &mut signals {
-            if let Signal::Judged { summary, reason, .. } = signal {
-                for text in [summary, reason] {
-                    *text = aye_core::mask_secrets(text).into();
-                }
+    pub fn report(&self, origin: Origin, signals: Vec<Signal>) -> Option<()> {
+        let request = self.request(origin, Body::Report(signals));
+        self.send(&request, REPORT_PATIENCE).map(drop).ok().or_else(|| self.keep_verdicts(request))
+    }
+
+    /// Spools the rules' verdicts in a request that no daemon took.
+    pub fn keep_verdicts(&self, mut request: Request) -> Option<()> {
+        let Body::Report(signals) = &mut request.body else { return None };
+        signals.retain_mut(|signal| {
+            let Signal::Judged { summary, reason, .. } = signal else { return false };
+            for text in [summary, reason] {
+                *text = aye_core::mask_secrets(text).into();
             }
-        }
-        request.body = Body::Report(signals);
+            true
+        });
+        (!signals.is_empty()).then_some(())?;
         self.spool(&request).ok()
     }
 
@@ -140,9 +139,11 @@ impl Connection {
 
 /// Starts the daemon, unless the user has said not to.
 pub fn autostart(home: &Home) -> Option<()> {
-    let config: Config = aye_config::load(&home.config_file())
-        .unwrap_or_else(|_| aye_config::load_or_last_good(home, "daemon").0);
-    config.autostart.then(|| home.start_daemon().ok())?
+    may_autostart(home).then(|| home.start_daemon().ok())?
+}
+
+pub fn may_autostart(home: &Home) -> bool {
+    aye_config::load_or_last_good::<Config>(home, "daemon").0.autostart
 }
 
 pub(crate) fn is_timeout(error: &io::Error) -> bool {

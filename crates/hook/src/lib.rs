@@ -16,7 +16,7 @@ use aye_claude::{Environment, MAX_PAYLOAD, Payload};
 use aye_core::{Answer, Ask, Origin, Seat, Signal, Wait};
 use aye_rules::Policy;
 
-pub use self::daemon::{Daemon, autostart, retry_until};
+pub use self::daemon::{Daemon, autostart, may_autostart, retry_until};
 use self::guard::Prompt;
 pub use self::parking::{own_variables, park};
 pub use self::waiting::Delivery;

@@ -13,8 +13,8 @@ use aye_os::{Accepted, Home};
 use tokio::io::AsyncWriteExt;
 use tokio::time::{sleep, timeout};
 
-use crate::Ssh;
 use crate::tunnel::{Frame, GREETING, GREETING_START, Tunnel, pings};
+use crate::{Ssh, far};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -49,8 +49,9 @@ pub fn keep_connected(home: &Home, ssh: &Ssh, host: &str, tell: fn(News)) -> any
     let keep = async {
         let mut pause = None;
         loop {
+            let served_by = far::server_of(home);
             let (mut login, started) = (Login::start(ssh, tell)?, Instant::now());
-            let end = login.serve(home, host, tell).await?;
+            let end = login.serve(home, host, served_by, tell).await?;
             let code = login.finish().await;
             let next = match (end, pause) {
                 (End::Replaced, _) => bail!("another `aye remote` has taken {host} over"),
@@ -99,7 +100,14 @@ impl Login {
         Ok(Login(child))
     }
 
-    async fn serve(&mut self, home: &Home, host: &str, tell: fn(News)) -> anyhow::Result<End> {
+    /// `served_by` is what served this machine as a host before the login.
+    async fn serve(
+        &mut self,
+        home: &Home,
+        host: &str,
+        served_by: Option<String>,
+        tell: fn(News),
+    ) -> anyhow::Result<End> {
         let (input, output) =
             self.0.stdin.take().zip(self.0.stdout.take()).context("ssh has no pipes")?;
         // With no limit of time, since ssh may be asking for a password.
@@ -107,6 +115,11 @@ impl Login {
         let Some((greeting, output)) = greeted else { return Ok(End::NeverGreeted) };
         if greeting != GREETING {
             bail!("aye on {host} is too far from this version; install the same one on both");
+        }
+        // Its sessions would lose their pids, by which the daemon knows the agent.
+        if far::server_of(home) != served_by && aye_os::connect(&home.remote_socket()).await.is_ok()
+        {
+            bail!("{host} is this very account, whose prompts reach your devices already");
         }
         tell(News::Connected);
         let (mut tunnel, mut pings) = (Tunnel::over(output, input).0, pings());
@@ -189,7 +202,9 @@ async fn submit(home: &Home, request: Option<Request>) -> Option<Lines<Accepted>
             daemon = aye_os::connect(&socket).await;
         }
     }
-    let mut daemon = daemon.ok()?;
+    let Ok(mut daemon) = daemon else {
+        return aye_hook::Daemon::at(home.clone()).keep_verdicts(request).and(None);
+    };
     daemon.write_all(&wire::encode(&request)).await.ok()?;
     Some(Lines::new(daemon))
 }

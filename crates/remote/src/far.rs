@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{self, BufReader, Write};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -23,8 +24,8 @@ pub fn serve(home: &Home) -> anyhow::Result<()> {
     let runtime = crate::runtime()?;
     let (mut tunnel, writing) = Tunnel::over(BufReader::new(io::stdin()), io::stdout());
     let (socket, pid) = (home.remote_socket(), std::process::id().to_string());
-    let owner = socket.with_extension("pid");
-    let is_replaced = || fs::read_to_string(&owner).is_ok_and(|newest| newest != pid);
+    let owner = pid_file(home);
+    let is_replaced = || server_of(home).is_some_and(|newest| newest != pid);
 
     let replaced = runtime.block_on(async {
         aye_os::create_private_dir(socket.parent().unwrap_or(&home.data))?;
@@ -53,6 +54,15 @@ pub fn serve(home: &Home) -> anyhow::Result<()> {
         let _ = writing.join();
     }
     Ok(())
+}
+
+/// The pid of the newest process that serves a desk from this home.
+pub(crate) fn server_of(home: &Home) -> Option<String> {
+    fs::read_to_string(pid_file(home)).ok()
+}
+
+fn pid_file(home: &Home) -> PathBuf {
+    home.remote_socket().with_extension("pid")
 }
 
 async fn relay(tunnel: &mut Tunnel, listener: &Listener, has_socket: impl Fn() -> bool) {

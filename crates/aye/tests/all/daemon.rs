@@ -31,9 +31,12 @@ fn a_starting_session_starts_the_daemon_unless_told_not_to() {
     session.env = vec![("ANTHROPIC_API_KEY", "must-not-leak".into())];
     sandbox.write_config("autostart = false");
     session.send("SessionStart", &json!({}));
-    assert!(!sandbox.data().exists());
-
+    // A file that a crashed editor has emptied does not undo that.
     sandbox.write_config("");
+    session.send("SessionStart", &json!({}));
+    assert!(!sandbox.data().join("daemon.log").exists());
+
+    sandbox.write_config("autostart = true");
     assert_eq!(session.send("SessionStart", &json!({})), Value::Null);
     let pid = wait_for("the daemon", || sandbox.status())["pid"].take();
     if cfg!(target_os = "linux") {

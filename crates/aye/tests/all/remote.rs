@@ -106,8 +106,14 @@ fn the_users_config_works_and_the_socket_is_private_and_goes_with_the_tunnel() {
 
     // A session there starts the desk's daemon, as one here would.
     desk.aye(&["stop"]);
+    session.send("PreToolUse", &bash("ls -d meanwhile"));
+    wait_until("the verdict to be kept", || desk.data().join("spool.jsonl").exists());
     Session::new(&far).send("SessionStart", &json!({}));
     desk.wait_for_status("running", true);
+    let kept = wait_for("it to be logged", || {
+        desk.log().into_iter().find(|row| row["summary"] == "ls -d meanwhile")
+    });
+    assert_eq!(kept["session"], format!("{}@服务器", session.id));
     assert_eq!(far.status(), None);
 
     remote.signal("INT");
@@ -317,12 +323,24 @@ fn a_session_there_is_nudged_and_reported_but_nothing_is_run_in_its_folder() {
 fn a_container_reaches_the_desk_through_aye_socket() {
     let (desk, container) = (sandbox(), sandbox());
     let mut device = TcpClient::paired(&desk);
-    let session = Session::new(&container);
-    let mut command = container.command("unshare");
-    command.args(["--pid", "--fork", "--uts", "sh", "-c", r#"hostname 3f9a && exec "$0""#]);
-    command.arg(container.program("aye-hook")).env("AYE_SOCKET", desk.data().join("hook.sock"));
-    let payload = session.payload("PermissionRequest", &bash("make")).to_string();
-    let mut hook = Process::with_input(&mut command, payload.as_bytes());
-    assert_eq!(device.allow_next()["project"], "project@3f9a");
-    assert_eq!(hook.decision()["behavior"], "allow");
+    let payload = Session::new(&container).payload("PermissionRequest", &bash("make")).to_string();
+    // The second shares the desk's home folder, so its hook has no reason to give a name.
+    for (sandbox, project) in [(&container, "project@3f9a"), (&desk, "project@container")] {
+        let mut command = sandbox.command("unshare");
+        command.args(["--pid", "--fork", "--uts", "sh", "-c", r#"hostname 3f9a && exec "$0""#]);
+        command.arg(container.program("aye-hook"));
+        if project.ends_with("3f9a") {
+            command.env("AYE_SOCKET", desk.data().join("hook.sock"));
+        }
+        let mut hook = Process::with_input(&mut command, payload.as_bytes());
+        assert_eq!(device.allow_next()["project"], project);
+        assert_eq!(hook.decision()["behavior"], "allow");
+    }
+}
+
+#[test]
+fn the_desks_own_account_is_no_host() {
+    let mut desk = sandbox();
+    desk.stand_in("ssh", &format!("exec '{}' remote --serve", desk.program("aye").display()));
+    assert!(desk.aye_fails(&["remote", "localhost"]).contains("is this very account"));
 }

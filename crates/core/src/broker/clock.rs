@@ -16,7 +16,8 @@ impl Broker {
         }
         for open in &mut self.open {
             open.shown_from.move_back(gap);
-            Arc::make_mut(&mut open.view).asked.move_back(gap);
+            let view = Arc::make_mut(&mut open.view);
+            view.deadline.iter_mut().chain([&mut view.asked]).for_each(|time| time.move_back(gap));
         }
         for tracked in self.sessions.values_mut() {
             Arc::make_mut(&mut tracked.view).since.move_back(gap);

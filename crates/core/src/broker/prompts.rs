@@ -12,6 +12,8 @@ use crate::{
 
 /// How many ended prompts devices can still look up.
 const KEPT_ENDINGS: usize = 128;
+/// Another machine must not use up the room for this one's.
+const MAX_HOSTS_PROMPTS: usize = MAX_OPEN_PROMPTS / 4;
 
 pub(super) struct Open {
     pub view: Arc<Prompt>,
@@ -53,7 +55,7 @@ impl Answered {
 }
 
 impl Open {
-    fn hook(&self) -> Option<HookId> {
+    pub fn hook(&self) -> Option<HookId> {
         match &self.stage {
             Stage::Asking(hook) => Some(*hook),
             Stage::Storing(answered) | Stage::Delivering(answered) => Some(answered.hook),
@@ -78,9 +80,11 @@ impl Open {
 
 impl Broker {
     pub(super) fn ask(&mut self, hook: HookId, origin: Origin, ask: Ask) {
+        let from_host = || self.open.iter().filter(|open| open.view.host == origin.host).count();
+        let is_over_share = origin.host.is_some() && from_host() >= MAX_HOSTS_PROMPTS;
         let session = self.track(origin);
         self.effects.extend(ask.earlier.map(Effect::Retract));
-        if self.open.len() >= MAX_OPEN_PROMPTS {
+        if self.open.len() >= MAX_OPEN_PROMPTS || is_over_share {
             return self.reply(hook, HookReply::Release);
         }
         let call = self.claim_call(&session, ask.call);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::corrections::Unconfirmed;
+use super::prompts::Open;
 use super::{Broker, Effect, MAX_SESSIONS, Watch};
 use crate::{
     Activity, ActivityKind, Call, Dialog, Origin, Outcome, Seat, Session, SessionId, SessionState,
@@ -69,7 +70,7 @@ impl Broker {
     pub(super) fn track(&mut self, mut origin: Origin) -> SessionId {
         let id = origin.session.clone();
         let Some(tracked) = self.sessions.get_mut(&id) else {
-            self.make_room();
+            self.make_room(&origin);
             if origin.seat != Seat::Script {
                 self.effects.push(Effect::SessionSeen(origin.clone()));
             }
@@ -105,7 +106,12 @@ impl Broker {
         let now = self.now;
         let silent = self.live_sessions().filter(|tracked| {
             let watchable = tracked.view.origin.local.as_ref().is_some_and(|it| it.pid.is_some());
-            !watchable && tracked.open_prompts == 0 && now.since(tracked.last_heard) > SILENCE_KEPT
+            let is_waited_for = |open: &Open| {
+                open.view.session == tracked.view.origin.session && open.hook().is_some()
+            };
+            !watchable
+                && now.since(tracked.last_heard) > SILENCE_KEPT
+                && !self.open.iter().any(is_waited_for)
         });
         for session in silent.map(|it| it.view.origin.session.clone()).collect::<Vec<_>>() {
             self.close_session(&session, "the session went silent");
@@ -119,13 +125,17 @@ impl Broker {
         self.changed |= self.sessions.len() != before;
     }
 
-    fn make_room(&mut self) {
+    /// Another machine's sessions make room for each other, so that it cannot push this one's out.
+    fn make_room(&mut self, newcomer: &Origin) {
         if self.sessions.len() < MAX_SESSIONS {
             return;
         }
         let least_missed = self.sessions.values().min_by_key(|tracked| {
+            let host = &tracked.view.origin.host;
             (
                 tracked.turn != SessionState::Gone,
+                host.is_none(),
+                *host != newcomer.host,
                 tracked.is_agent(),
                 tracked.open_prompts > 0,
                 tracked.last_heard,

@@ -326,3 +326,43 @@ fn a_device_answers_only_its_own_session_with_what_was_offered() {
     assert_eq!(world.settled, [Refusal::UnknownPrompt, Refusal::NotPaired, not_offered].map(Err));
     assert_eq!(world.states(), [PromptState::Open]);
 }
+
+fn far(session: &str) -> Origin {
+    Origin { host: Some("box".into()), ..origin(session) }
+}
+
+#[test]
+fn another_machine_crowds_out_neither_a_session_nor_a_prompt() {
+    let mut world = asking();
+    world.send(Event::Report { origin: origin("idle"), signal: Signal::Started });
+    for number in 10..1100 {
+        world.now = world.now + Duration::from_millis(1);
+        world.send(Event::Report { origin: far(&number.to_string()), signal: Signal::Started });
+        let ask = ask(call(number, Some("helper")), Wait::HidingDialog);
+        world.send(Event::Ask { hook: HookId(number), origin: far("busy"), ask });
+    }
+    world.asks(2, None);
+    let snapshot = world.broker.snapshot();
+    let local = snapshot.prompts.iter().filter(|prompt| prompt.host.is_none());
+    assert_eq!((local.count(), snapshot.prompts.len()), (2, 1002));
+    assert!(snapshot.session(&SessionId::new("idle")).is_some());
+}
+
+#[test]
+fn a_silent_sessions_card_goes_after_a_day_unless_its_hook_still_waits() {
+    let mut world = asking();
+    let ask = ask(call(2, Some("helper")), Wait::HidingDialog);
+    world.send(Event::Ask { hook: HookId(2), origin: far("killed"), ask });
+    assert_eq!(world.states(), [PromptState::Open, PromptState::Terminal]);
+    world.pass(25 * 60 * 60 * 1000);
+    assert_eq!(world.states(), [PromptState::Open]);
+}
+
+#[test]
+fn a_deadline_moves_back_with_the_clock() {
+    let mut world = World::new();
+    let ask = Box::new(Ask { limit_ms: Some(5000), ..*ask(call(1, None), Wait::Limited) });
+    world.send(Event::Ask { hook: HOOK, origin: origin("s"), ask });
+    world.broker.set_clock_back(Duration::from_secs(60));
+    assert_eq!(world.broker.snapshot().prompts[0].deadline, Some(Time(world.now.0 - 55_000)));
+}
