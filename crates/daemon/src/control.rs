@@ -22,6 +22,8 @@ pub enum Request {
     },
     Stop,
     Glance,
+    /// Those of [`Status`], each with its [`Part`].
+    Problems,
     /// The caller could not read the database.
     SetAsideIfDamaged,
     Away(bool),
@@ -179,4 +181,15 @@ mod tests {
         assert_eq!(Update::between(&open, &parked).applied_to(&open).prompts, parked.prompts);
         assert!(Update::between(&parked, &parked).snapshot.prompts.is_empty());
     }
+}
+
+/// What a problem is with.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Config,
+    Buddy,
+    Robot,
+    Disk,
+    Damage,
 }

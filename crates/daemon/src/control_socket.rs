@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
-use crate::control::{Glance, Request, Status, Update};
+use crate::control::{Glance, Part, Request, Status, Update};
 use crate::{Daemon, tools};
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -53,6 +53,7 @@ fn permitted(daemon: &Daemon, request: Request, pid: Option<u32>) -> anyhow::Res
             | Request::Glance
             | Request::SetAsideIfDamaged
             | Request::Away(_)
+            | Request::Problems
             | Request::Buddies
             | Request::Robot { .. }
             | Request::Overview
@@ -86,6 +87,7 @@ async fn respond(daemon: &Daemon, request: Request) -> anyhow::Result<Value> {
         Request::PairBrowser { phone, name } => json!(daemon.web.invite(phone, name)?),
         Request::PairApi { lan, name } => json!(daemon.web.pair_api(lan, name).await?),
         Request::PairBuddy { pin, name } => json!(daemon.buddies.pair(pin, name).await?),
+        Request::Problems => json!(problems(daemon)),
         Request::Buddies => json!(daemon.buddies.list()),
         Request::TellBuddy(id, command) => json!(daemon.buddies.command(&id, command).await?),
         Request::PairNtfy { server, token, name } => {
@@ -133,23 +135,24 @@ fn status(daemon: &Daemon, callers_version: &str) -> Status {
         devices: snapshot.devices.len(),
         connected: snapshot.connected.len(),
         transports: daemon.hub.transports(),
-        problems: daemon
-            .config_problem
-            .iter()
-            .cloned()
-            .chain(daemon.supervisor.problems())
-            .chain(daemon.buddies.problems())
-            .chain(daemon.robots.problems())
-            .chain(daemon.usage.problem())
-            .chain(
-                daemon
-                    .hub
-                    .store_problem()
-                    .map(|it| format!("{it}; no device can answer until it can")),
-            )
-            .chain(crate::damage::problems(&daemon.home))
-            .collect(),
+        problems: problems(daemon).into_iter().map(|(_, problem)| problem).collect(),
     }
+}
+
+fn problems(daemon: &Daemon) -> Vec<(Part, String)> {
+    let unwritten =
+        daemon.hub.store_problem().map(|it| format!("{it}; no device can answer until it can"));
+    let parts = [
+        (
+            Part::Config,
+            daemon.config_problem.iter().cloned().chain(daemon.supervisor.problems()).collect(),
+        ),
+        (Part::Buddy, Vec::from_iter(daemon.buddies.problems())),
+        (Part::Robot, Vec::from_iter(daemon.robots.problems())),
+        (Part::Disk, daemon.usage.problem().into_iter().chain(unwritten).collect()),
+        (Part::Damage, Vec::from_iter(crate::damage::problems(&daemon.home))),
+    ];
+    parts.into_iter().flat_map(|(part, all)| all.into_iter().map(move |it| (part, it))).collect()
 }
 
 /// The running session whose id starts with `start`. A whole id needs no running session.

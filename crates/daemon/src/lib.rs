@@ -31,7 +31,7 @@ use aye_web::Web;
 use tokio::sync::Notify;
 
 pub use self::client::{Client, ClientError, Pending, Subscription};
-pub use self::control::{Glance, Request, Status};
+pub use self::control::{Glance, Part, Request, Status};
 pub use self::damage::set_aside_if_damaged;
 use self::instance::Instance;
 use self::observer::Observer;

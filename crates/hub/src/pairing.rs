@@ -67,19 +67,16 @@ impl Hub {
         Some(device)
     }
 
-    /// Cuts the device's links at once, and returns it once it is gone from the store too.
+    /// Cuts the device's links at once, and returns it once no restart can bring it back.
     pub async fn revoke(&self, id: &DeviceId) -> aye_store::Result<Option<Arc<Device>>> {
-        let device = self.snapshot().device(id).cloned();
+        let Some(device) = self.snapshot().device(id).cloned() else { return Ok(None) };
+        let lasts = self.0.writer.remove_device(id);
         self.forget_device(&mut self.lock(), id);
-        if let Some(device) = &device {
-            let listeners = aye_core::lock(&self.0.on_revoke);
-            listeners.iter().for_each(|listener| listener(device));
+        aye_core::lock(&self.0.on_revoke).iter().for_each(|listener| listener(&device));
+        match self.with_store(|_| Ok(())).await {
+            Err(error) if !lasts => Err(error),
+            _ => Ok(Some(device)),
         }
-        // If the disk is full, this stays owed, or a restart would bring the device back.
-        let id = id.clone();
-        self.write(move |store| store.remove_device(&id).map(drop));
-        self.with_store(|_| Ok(())).await?;
-        Ok(device)
     }
 
     /// Lets a family close its port or withdraw a code when the user revokes a device.

@@ -1,5 +1,7 @@
 //! Paired devices.
 
+use std::path::{Path, PathBuf};
+
 use aye_core::{Device, DeviceId, DeviceKind, Time};
 use rusqlite::params;
 
@@ -32,7 +34,9 @@ impl Store {
 
     /// Whether there was such a device.
     pub fn remove_device(&self, id: &DeviceId) -> Result<bool> {
-        Ok(self.connection.execute("DELETE FROM devices WHERE id = ?", [id.as_str()])? > 0)
+        let removed = self.connection.execute("DELETE FROM devices WHERE id = ?", [id.as_str()])?;
+        let _ = std::fs::remove_file(revocation(&self.path, id));
+        Ok(removed > 0)
     }
 
     /// Oldest first.
@@ -53,6 +57,18 @@ impl Store {
             };
             Ok(Some((device, row.get(6)?)))
         })?;
-        Ok(rows.filter_map(rusqlite::Result::transpose).collect::<rusqlite::Result<_>>()?)
+        let rows = rows.filter_map(rusqlite::Result::transpose);
+        let mut devices: Vec<(Device, _)> = rows.collect::<rusqlite::Result<_>>()?;
+        for (device, _) in devices.extract_if(.., |(it, _)| revocation(&self.path, &it.id).exists())
+        {
+            // The disk may still be full.
+            let _ = self.remove_device(&device.id);
+        }
+        Ok(devices)
     }
+}
+
+/// An empty file that stands for a revocation until the database has it. A full disk has room for that.
+pub(crate) fn revocation(database: &Path, id: &DeviceId) -> PathBuf {
+    database.with_file_name(format!("revoked-{id}"))
 }

@@ -7,6 +7,9 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use aye_core::DeviceId;
+
+use crate::devices::revocation;
 use crate::{Error, Result, Store};
 
 /// Past this many waiting writes, new ones fail at once. As many again can wait for room on the disk.
@@ -21,6 +24,7 @@ type Problem = Arc<Mutex<Option<String>>>;
 /// Jobs run in the order in which they were sent.
 #[derive(Clone)]
 pub struct Writer {
+    path: PathBuf,
     jobs: SyncSender<Job>,
     problem: Problem,
 }
@@ -38,8 +42,9 @@ struct Worker {
 impl Writer {
     pub fn start(store: Store) -> Result<Writer> {
         let ((jobs, inbox), problem) = (mpsc::sync_channel(BACKLOG), Problem::default());
+        let path = store.path.clone();
         let worker = Worker {
-            path: store.path.clone(),
+            path: path.clone(),
             store: Some(store),
             owed: VecDeque::new(),
             tried: Instant::now(),
@@ -48,12 +53,20 @@ impl Writer {
         };
         let thread = std::thread::Builder::new().name("store".to_owned());
         thread.spawn(move || worker.run(&inbox)).map_err(Error::Thread)?;
-        Ok(Writer { jobs, problem })
+        Ok(Writer { path, jobs, problem })
     }
 
     /// A write that nothing waits for. If the disk will not take it now, it is kept until it does.
     pub fn write(&self, write: impl Fn(&Store) -> Result<()> + Send + 'static) -> Result<()> {
         self.send(|worker| worker.owe(Box::new(write)))
+    }
+
+    /// Returns whether the device stays gone even if the database never gets to know.
+    pub fn remove_device(&self, id: &DeviceId) -> bool {
+        let is_marked = aye_os::private_file().open(revocation(&self.path, id)).is_ok();
+        let id = id.clone();
+        let _ = self.write(move |store| store.remove_device(&id).map(drop));
+        is_marked
     }
 
     /// Gives the result of `job` to `then`. A job that meets damage runs again, on the new file.

@@ -5,7 +5,7 @@ mod definition;
 mod manager;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
@@ -57,8 +57,11 @@ impl Service {
 
         aye_os::create_private_dir(&home.data)?;
         let earlier = Service::installed(home).filter(|earlier| earlier.file == file);
-        let is_foreign = fs::read_to_string(&file).is_ok_and(|text| !text.contains(MARK));
-        ensure!(!is_foreign, "{} is not aye's own; move it away, and try again", file.display());
+        ensure!(
+            !is_foreign(&file),
+            "{} is not aye's own; move it away, and try again",
+            file.display()
+        );
         let folders = earlier.map_or_else(|| missing_folders(&file), |earlier| earlier.folders);
         let service = Service { manager, tool, file, program, folders };
         // Waiting prompts ride this out.
@@ -96,6 +99,9 @@ impl Service {
     }
 
     pub fn uninstall(&self, home: &Home) -> anyhow::Result<()> {
+        if is_foreign(&self.file) {
+            return Ok(fs::remove_file(receipt(home))?);
+        }
         self.stop();
         self.disable()?;
         for file in [&self.file, &receipt(home)] {
@@ -129,6 +135,11 @@ impl Service {
         }
         bail!("the service did not start")
     }
+}
+
+/// Whether the user has put a file of their own there.
+fn is_foreign(file: &Path) -> bool {
+    !aye_os::read_text(file).is_ok_and(|text| text.is_none_or(|text| text.contains(MARK)))
 }
 
 fn comes_up(home: &Home, patience: Duration) -> bool {

@@ -43,9 +43,8 @@ pub fn check_config(
 /// Starts the daemon if a session would.
 pub fn check(home: &Home, findings: &mut Findings) -> io::Result<Option<Running>> {
     let client = Client::new(home);
-    let config: Config = aye_config::load(&home.config_file()).unwrap_or_default();
     let mut status = client.status();
-    let is_fresh = matches!(status, Err(ClientError::NotRunning)) && config.autostart;
+    let is_fresh = matches!(status, Err(ClientError::NotRunning)) && aye_hook::may_autostart(home);
     if is_fresh {
         status = Client::started(home).and_then(|client| client.status());
     }

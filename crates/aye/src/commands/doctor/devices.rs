@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use aye_core::{Device, DeviceId, DeviceKind};
-use aye_daemon::{Request, Status};
+use aye_daemon::{Part, Request, Status};
 use aye_devices::buddy::Buddy;
 use aye_devices::buddy::link::NO_BLUETOOTH_PERMISSION;
 use aye_hook::retry_until;
@@ -29,15 +29,22 @@ pub fn check(daemon: &Running, known: &[String], findings: &mut Findings) -> any
         });
     }
     let (devices, connected) = list()?;
-    // A daemon from before buddies does not know the request.
+    // An outdated daemon has been reported already, and may not know these requests.
     let buddies: Vec<Buddy> = daemon.client.call(&Request::Buddies).unwrap_or_default();
-
-    let is_new = |problem: &&String| {
-        !known.iter().any(|known| problem.contains(known))
-            && !buddies.iter().any(|buddy| problem.starts_with(&format!("{}: ", buddy.name)))
-    };
-    for problem in daemon.status.problems.iter().filter(is_new) {
-        findings.fault("config", problem, CONFIG_FIX)?;
+    let problems: Vec<(Part, String)> = daemon.client.call(&Request::Problems).unwrap_or_default();
+    for (part, problem) in problems {
+        let (check, fix) = match part {
+            Part::Config if known.iter().any(|known| problem.contains(known)) => continue,
+            // It comes with its device, below.
+            Part::Buddy => continue,
+            Part::Config => ("config", CONFIG_FIX),
+            Part::Robot => ("devices", "see docs/robot.md; the page's Robot tab has its log"),
+            Part::Disk => {
+                ("data", "make room, or mend that file's permissions; leave the daemon running")
+            }
+            Part::Damage => ("data", "check `aye devices`, then move that file out of the folder"),
+        };
+        findings.fault(check, problem, fix)?;
     }
     check_transports(&daemon.status, findings)?;
 

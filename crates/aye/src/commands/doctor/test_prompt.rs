@@ -23,7 +23,9 @@ pub fn send(daemon: &Daemon, hook: &str, seconds: u64, findings: &mut Findings) 
     // Another machine's log cannot be read. There, the sign of a daemon is that the hook stays.
     let seconds = if daemon.is_forwarded() { seconds.max(2) } else { seconds };
     if seconds > 0 {
-        findings.progress(format!("Answer the test prompt on a device, within {seconds} s..."))?;
+        findings.progress(format!(
+            "Answer the card named AyeTest on a device, within {seconds} s..."
+        ))?;
     }
     let rehearsal = Rehearsal { session: format!("doctor-{}", aye_hub::random_hex(6)) };
     let (wait, started) = (Duration::from_secs(seconds), Instant::now());

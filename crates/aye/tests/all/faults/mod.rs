@@ -59,7 +59,7 @@ fn a_full_disk_allows_nothing_unlogged_and_loses_nothing_once_there_is_room() {
     wait_for_warning(&sandbox, "disk is full");
     let guarded = session.send("PreToolUse", &bash("git push --force"));
     assert_eq!(guarded["hookSpecificOutput"]["permissionDecision"], "ask");
-    assert!(sandbox.aye_fails(&["revoke", "lost"]).contains("disk is full"));
+    sandbox.aye(&["revoke", "lost"]);
     assert!(hook.is_running());
 
     drop(ballast);
@@ -69,6 +69,26 @@ fn a_full_disk_allows_nothing_unlogged_and_loses_nothing_once_there_is_room() {
     assert!(!sandbox.aye(&["status"]).contains("disk is full"));
     daemon.kill();
     assert!(!sandbox.aye(&["devices"]).contains("lost"));
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn a_device_that_was_revoked_on_a_full_disk_stays_revoked_after_a_kill() {
+    let sandbox = sandbox();
+    let disk = SmallDisk::mount(&sandbox, 8);
+    let mut daemon = sandbox.start_daemon();
+    sandbox.aye(&["pair", "api", "--name", "lost"]);
+    let ballast = disk.fill();
+    sandbox.aye(&["revoke", "lost"]);
+    wait_for_warning(&sandbox, "disk is full");
+    let doctor = sandbox.start_aye(&["doctor", "--json", "--wait", "0"]);
+    crate::doctor::Report::of(doctor).has("fault data", "disk is full", "make room");
+    daemon.kill();
+    drop(ballast);
+    let _daemon = sandbox.start_daemon();
+    assert_eq!(sandbox.aye_json(&["devices"]), json!([]));
+    let mut files = sandbox.data().read_dir().unwrap().map(|it| it.unwrap().file_name());
+    assert!(!files.any(|name| name.to_str().unwrap().starts_with("revoked")));
 }
 
 #[test]

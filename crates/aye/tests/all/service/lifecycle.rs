@@ -140,6 +140,18 @@ fn a_service_that_cannot_be_installed_leaves_the_hooks_and_nothing_else() {
 }
 
 #[test]
+fn a_unit_that_the_user_wrote_over_ours_is_left_alone_in_any_encoding() {
+    const GBK: &[u8] = b"# \xce\xd2\xb5\xc4";
+    let sandbox = managed();
+    install(&sandbox, "systemd");
+    let unit = sandbox.home.join(".config/systemd/user/aye.service");
+    fs::write(&unit, GBK).unwrap();
+    sandbox.aye(&["uninstall"]);
+    assert!(sandbox.aye_fails(&["install", "--service"]).contains("is not aye's own"));
+    assert_eq!(fs::read(unit).unwrap(), GBK);
+}
+
+#[test]
 fn the_sockets_folder_of_a_long_home_goes_too() {
     let mut sandbox = managed();
     let home = sandbox.root().join("long ".repeat(20));
