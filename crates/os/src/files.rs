@@ -54,3 +54,9 @@ pub fn read_regular_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     }
     fs::read(path)
 }
+
+/// A file name that stands for a path. FNV-1a, since every version of aye must arrive at the same one.
+pub fn name_for(path: &Path) -> String {
+    let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", path.as_os_str().as_encoded_bytes().iter().fold(0xcbf2_9ce4_8422_2325, mix))
+}

@@ -14,7 +14,7 @@ mod text;
 
 pub use advice::{BLUETOOTH_PERMISSION_FIX, firewall_fix};
 pub use bluetooth_permission::{BLUETOOTH_APP_ID, claim_bluetooth_permission, make_bluetooth_app};
-pub use files::{read_regular_file, write_atomically, write_atomically_if};
+pub use files::{name_for, read_regular_file, write_atomically, write_atomically_if};
 pub use home::{Home, sibling_program, user_config, user_home};
 pub use network::tune_device_socket;
 pub use system::{

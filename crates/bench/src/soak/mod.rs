@@ -8,6 +8,7 @@ mod ledger;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -33,6 +34,8 @@ const FAULTS_UNTIL: usize = 60;
 const FLAT_FROM: usize = 75;
 /// Longer than a device may take to read, on any link.
 const STALL: Duration = Duration::from_secs(20);
+/// Past the time limit, a run that has not ended is hung.
+const WINDING_DOWN: Duration = Duration::from_secs(120);
 const GROWTH_MB: f64 = 2.0;
 
 /// What every thread of the run shares.
@@ -92,6 +95,15 @@ pub fn run() {
     let (devices, hooks) =
         (Devices::pair(run, sessions), Hooks::new(run, sessions, open * 12 / 10));
 
+    // The scope below would wait for a hung hook for ever.
+    let (_running, ended) = mpsc::channel::<()>();
+    let patience = run.deadline - began + WINDING_DOWN;
+    thread::spawn(move || {
+        if ended.recv_timeout(patience) == Err(mpsc::RecvTimeoutError::Timeout) {
+            eprintln!("with seed {seed}, something hangs");
+            std::process::exit(1);
+        }
+    });
     thread::scope(|scope| {
         let (mut daemon, _ending) = (daemon, Ending(run));
         devices.connect(scope);

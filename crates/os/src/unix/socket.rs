@@ -2,7 +2,6 @@
 
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -16,13 +15,10 @@ use super::{create_private_dir, user_id};
 const MAX_FOLDER_LENGTH: usize = 90;
 
 pub fn socket_folder(data: &Path) -> PathBuf {
-    let bytes = data.as_os_str().as_bytes();
-    if bytes.len() <= MAX_FOLDER_LENGTH {
+    if data.as_os_str().len() <= MAX_FOLDER_LENGTH {
         return data.to_owned();
     }
-    // FNV-1a, because every version of aye must arrive at the same name.
-    let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
-    format!("/tmp/aye-{}-{:016x}", user_id(), bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix)).into()
+    format!("/tmp/aye-{}-{}", user_id(), crate::name_for(data)).into()
 }
 
 /// A blocking client. A read that times out can be tried again.

@@ -10,7 +10,6 @@ mod suggest;
 mod verdict;
 
 use std::cell::OnceCell;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
@@ -105,9 +104,7 @@ impl<'p> Policy<'p> {
         if matches!(text, Ok(None)) {
             return Settings::default();
         }
-        let mut name = DefaultHasher::new();
-        file.hash(&mut name);
-        let copy = self.places.data.join("last-good").join(format!("{:016x}.toml", name.finish()));
+        let copy = self.places.data.join("last-good").join(aye_os::name_for(file) + ".toml");
         let last_good = read_text(&copy).ok().flatten();
         let is_ours = |folder: &str| self.is_project(folder);
 

@@ -6,10 +6,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use aye_core::supervisor::Ledger;
+use aye_simulator::{Model, SimulatedBoard, Simulator};
 use aye_store::Store;
 use aye_testkit::robot::{Build, Robot};
 use aye_testkit::{
-    Http, Sandbox, Session, TcpClient, bash, isolate_network, join_wifi, wait_until,
+    Http, Sandbox, Session, TcpClient, bash, isolate_network, join_wifi, on_another_host,
+    wait_until,
 };
 use serde_json::{Value, json};
 
@@ -159,13 +161,21 @@ fn check_daemon(release: &Path) {
     let granted = device("api")
         .post(&format!("/api/sessions/{}/messages", session.id), json!({"text": "hi"}));
     assert_eq!((granted.0, certificate()), (202, trusted));
-    // The first recording is from before there were robots.
-    if let Some(address) = told["robot"]["address"].as_str() {
+    on_another_host(recording::ROBOT, || {
         let mut robot = Robot::new(Build::Stock);
         robot.device_id = told["robot"]["device_id"].as_str().unwrap().to_owned();
-        let _connection = robot.connect(address);
-        assert_eq!(device("api").get("/api/completion-tts")["volume"], 33);
-    }
+        let _connection = robot.connect(told["robot"]["address"].as_str().unwrap());
+        wait_until("the stock robot", || device_is_connected(&sandbox, &told["robot"]["id"]));
+    });
+    assert_eq!(device("api").get("/api/completion-tts")["volume"], 33);
+    let memory = fs::read(release.join("robot.bin")).unwrap();
+    let _own = Simulator::start(SimulatedBoard::with_memory(Model::Stackchan, &memory).unwrap());
+    wait_until("aye's firmware", || device_is_connected(&sandbox, &told["firmware"]));
+}
+
+fn device_is_connected(sandbox: &Sandbox, id: &Value) -> bool {
+    let devices = sandbox.aye_json(&["devices"]);
+    devices.as_array().unwrap().iter().any(|it| it["id"] == *id && it["connected"] == true)
 }
 
 #[test]

@@ -9,7 +9,8 @@ use aye_testkit::server::{JSON, serve};
 use aye_testkit::stick::{Advert, Bus, Stick, Usb};
 use aye_testkit::telegram::Telegram;
 use aye_testkit::{
-    Http, Sandbox, Session, TcpClient, bash, isolate_network, join_wifi, rename_host, wait_until,
+    Http, Sandbox, Session, TcpClient, bash, isolate_network, join_wifi, on_another_host,
+    rename_host, wait_until,
 };
 use serde_json::{Value, json};
 
@@ -18,6 +19,8 @@ use crate::fixture;
 
 pub const SETTINGS: &str = "{\n  \"model\": \"opus\",\n  \"hooks\": {}\n}\n";
 pub const ROUTER: &str = "02:00:00:00:00:01";
+/// The last number of its address.
+pub const ROBOT: u8 = 60;
 pub const GOAL: &str = "port the parser";
 pub const SPOOLED: &str = "git log --oneline";
 /// Every key that there is.
@@ -34,6 +37,10 @@ pub fn record(release: &Path) {
     let mut daemon = sandbox.start_daemon();
     let (asking, supervised) = (Session::new(&sandbox), Session::new(&sandbox));
     let mut told = pair_every_kind(&sandbox);
+    let own = crate::firmware::Robot::plugged_in();
+    told["firmware"] = own.pair(&sandbox).into();
+    let memory = own.simulator.machine().board.memory();
+    drop(own);
     decide_in_every_way(&sandbox, &asking, &told["tcp"]);
     supervise(&sandbox, &supervised, &told["api"]["id"]);
     sandbox.aye(&["away"]);
@@ -51,6 +58,7 @@ pub fn record(release: &Path) {
     for (kept, place) in FOLDERS {
         copy_folder(&sandbox.home.join(place), &release.join(kept), home);
     }
+    fs::write(release.join("robot.bin"), memory).unwrap();
     fs::write(release.join("told.json"), format!("{told:#}\n").replace(home.0, home.1)).unwrap();
 }
 
@@ -89,8 +97,9 @@ fn pair_every_kind(sandbox: &Sandbox) -> Value {
     Telegram::start().pair(sandbox);
     drop(Usb::paired(sandbox, &Stick::default(), "usb-stick"));
     Bus::start(sandbox).start_bluez().pair(sandbox, &Stick::default(), Advert::STOCK);
-    let paired = Robot::paired(sandbox, Build::Stock);
-    told["robot"] = json!({"device_id": paired.robot.device_id, "address": paired.address});
+    let paired = on_another_host(ROBOT, || Robot::paired(sandbox, Build::Stock));
+    told["robot"] =
+        json!({"id": paired.id, "device_id": paired.robot.device_id, "address": paired.address});
     let api = Http::with_token(&page.url, told["api"]["token"].as_str().unwrap());
     assert_eq!(api.post("/api/completion-tts", json!({"volume": 33})).0, 200);
     told
