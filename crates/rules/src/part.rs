@@ -44,6 +44,10 @@ pub(crate) struct Command {
     pub words: Vec<String>,
     /// The flags, with bundles taken apart.
     pub flags: Vec<String>,
+    /// The values that they were given.
+    pub values: Vec<String>,
+    /// Which of `words` is a file that the program runs.
+    pub script: Option<usize>,
     /// How many of `words` name the program and its subcommands.
     pub named: usize,
     /// Where it runs, if not at the top of the project.

@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use crate::files::{Files, Mode, is_rooted};
 use crate::limits::Limit;
 use crate::part::{Effect, Part};
+use crate::programs::controls;
 use crate::shell;
 use crate::value::Value;
 use crate::wildcard::listed;
@@ -93,6 +94,9 @@ pub(crate) fn analyse<'a>(
                     Effect::Destructive,
                     "seems to delete files or run fetched code, in PowerShell",
                 );
+            }
+            if controls::named_in(part.source) {
+                part.raise(Effect::Control, controls::THROUGH_WINDOWS);
             }
         }
         _ => part.raise(Effect::Other, format!("uses {}", Value::literal(tool).shown())),

@@ -5,12 +5,12 @@ use crate::part::{Effect, Part};
 use crate::value::UNKNOWN;
 use crate::wildcard::{self, among, words};
 
-const SECRET_NAMES: &[&str] = words!(".env .env.* .env-* .env_* *.env .envrc .dev.vars .netrc _netrc .pgpass .my.cnf .mylogin.cnf
+const SECRET_NAMES: &[&str] = words!(".env .env.* .env-* .env_* *.env .env~ .envrc* .dev.vars* .netrc _netrc .pgpass .my.cnf .mylogin.cnf
     .git-credentials .pypirc .htpasswd .vault-token .vault_pass* .s3cfg .boto .dockercfg .secret .secrets .authinfo*
     id_rsa* id_dsa* id_ecdsa* id_ed25519* ssh_host_*_key *.pem *.key *.p12 *.pfx *.p8 *.ppk *.jks *.keystore *.kdbx
     *.keychain* *.ovpn credentials *credentials.json credentials.y*ml credentials.toml credentials.db credentials.csv
     credentials.tfrc.json secret.json secrets.json secret.y*ml secrets.y*ml secrets.toml secret.txt secrets.txt
-    client_secret*.json service?account*.json *.tfstate *.tfstate.backup kubeconfig *.kubeconfig wallet.dat
+    client_secret*.json service*account*.json *adminsdk*.json *.tfstate *.tfstate.backup kubeconfig *.kubeconfig wallet.dat
     .*_history .zhistory logins.json key4.db cookies.sqlite login?data");
 /// Samples and public halves of the above.
 const PUBLIC_NAMES: &[&str] = words!("*example* *sample* *template* *.tmpl *.tpl *.dist *.defaults *.schema *.pub *.md *.ts *.js
@@ -25,13 +25,13 @@ const SECRET_PLACES: &[&str] = words!(".ssh .gnupg .aws .azure .password-store .
 const SECRET_AT_HOME: &[&str] = words!(".npmrc .yarnrc.yml .claude.json gradle.properties");
 const PERHAPS_SECRET: &[&str] = words!(
     "*.tfvars auth.json token token.json *.token wp-config.php *.env.* secret*.y*ml.*
-    secret*.json.* credentials.*.* *.pem.* *.key.*"
+    secret*.json.* credentials.*.* *.pem.* *.key.* *password*.txt *api*key*.txt key.properties .sentryclirc"
 );
 
 const START_UP_NAMES: &[&str] = words!(".bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv
     .zprofile .zlogin .zlogout .kshrc .cshrc .tcshrc .xprofile .xinitrc .pam_environment *powershell_profile.ps1");
 const START_UP_PLACES: &[&str] = words!(
-    ".config/fish .config/autostart .config/systemd .config/environment.d
+    ".config/fish .config/autostart .config/systemd .local/share/systemd .config/environment.d
     library/launchagents library/launchdaemons var/spool/cron"
 );
 const GIT_PLACES: &[&str] =
@@ -41,7 +41,8 @@ const CLAUDE_PLACES: &[&str] = words!(
     .claude/sessions .claude.json .mcp.json managed-settings.json managed-settings.d"
 );
 const AYE_PLACES: &[&str] = words!(
-    ".config/aye .local/share/aye .aye.toml bin/aye bin/aye-hook bin/aye.exe bin/aye-hook.exe"
+    ".config/aye .local/share/aye .aye.toml bin/aye bin/aye-hook bin/aye.exe bin/aye-hook.exe
+    user/aye.service user/aye.service.d launchagents/local.aye.daemon launchagents/local.aye.daemon.plist"
 );
 const AYE_FILES: &[&str] = words!("config.toml aye.db* *.sock spool.jsonl last-good*");
 const SYSTEM: &[&str] = words!("/etc/* /private/etc/* /boot/* /bin/* /sbin/* /lib/* /usr/bin/* /usr/sbin/* /usr/lib/* /system/*
@@ -90,6 +91,7 @@ impl Files<'_> {
             Mode::Pass | Mode::Load => "uses",
             _ => "reads",
         };
+        let only_creates = part.command.as_ref().is_some_and(|it| it.words[0] == "mkdir");
         let mut raise = |effect, what: &str| part.raise(effect, format!("{verb} {shown}, {what}"));
         // Moving or deleting a folder takes what is inside.
         let takes = |folder: &str| {
@@ -130,8 +132,8 @@ impl Files<'_> {
             );
         } else if mode.changes() {
             let name = name_of(&lower);
-            let is_claudes =
-                name.starts_with("settings") && in_folder(&self.claude) || name == ".claude";
+            let is_claudes = name.starts_with("settings") && in_folder(&self.claude)
+                || (name == ".claude" && !only_creates);
             if is_claudes
                 || is_linked_from(&self.claude, "settings.json")
                 || passes(&lower, CLAUDE_PLACES)

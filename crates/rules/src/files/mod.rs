@@ -231,6 +231,10 @@ impl<'p> Files<'p> {
         Ok(files)
     }
 
+    pub fn is_in_repository(&self, folder: &str) -> bool {
+        Path::new(&self.resolve(folder)).ancestors().any(|folder| folder.join(".git").exists())
+    }
+
     /// Whether git, started here, would use a repository inside the project, whose settings can name programs.
     pub fn has_own_repository(&self, folder: &str) -> bool {
         let real = self.resolve(folder);

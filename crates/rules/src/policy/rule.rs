@@ -2,6 +2,7 @@
 //!
 //! A rule that stops something matches whenever it may apply. One that allows matches only when it surely does.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,24 +28,35 @@ pub enum Rule<'r> {
 pub struct Call<'c> {
     pub tool: &'c str,
     pub parts: &'c [Part<'c>],
-    programs: BTreeSet<&'c str>,
+    programs: BTreeSet<Cow<'c, str>>,
 }
 
 impl<'c> Call<'c> {
     pub fn new(tool: &'c str, parts: &'c [Part<'c>]) -> Self {
         let commands = parts.iter().filter_map(|part| part.command.as_ref());
         let names = |it: &'c Command| {
-            [it.line.split_whitespace().next(), it.words.first().map(String::as_str)]
+            let run = [0].into_iter().chain(it.script).map(|index| it.words[index].as_str());
+            run.chain(it.line.split_whitespace().next()).map(program_name)
         };
-        Self { tool, parts, programs: commands.flat_map(names).flatten().collect() }
+        Self { tool, parts, programs: commands.flat_map(names).collect() }
     }
 
     fn may_run(&self, pattern: &str) -> bool {
         let program = without_tail(pattern).unwrap_or(pattern).split_whitespace().next();
-        let is_literal =
-            |name: &&str| !name.starts_with('-') && !name.contains(['*', '?', '\\', '\'', '"']);
-        program.filter(is_literal).is_none_or(|name| self.programs.contains(name))
+        program
+            .filter(|it| is_plain_name(it))
+            .is_none_or(|it| self.programs.contains(&program_name(it)))
     }
+}
+
+fn is_plain_name(word: &str) -> bool {
+    !word.starts_with('-') && !word.contains(['*', '?', '\\', '\'', '"'])
+}
+
+/// Without its folder, in lower case.
+fn program_name(path: &str) -> Cow<'_, str> {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    if name.contains(char::is_uppercase) { name.to_lowercase().into() } else { name.into() }
 }
 
 impl<'r> Rule<'r> {
@@ -184,22 +196,50 @@ fn starts_with(pattern: &str, line: &str) -> bool {
 /// Matches the command as written, or by its parsed form: wherever the flags stand, and however they are bundled.
 fn may_match(pattern: &str, command: &Command) -> bool {
     let pattern = without_tail(pattern).unwrap_or(pattern);
-    if starts_with(pattern, &command.line) {
-        return true;
-    }
-    let mut words = command.words.iter();
+    starts_with(pattern, command.line.trim_start_matches("./"))
+        || starts_with(pattern, &command.line)
+        || may_match_words(pattern, command, &command.words, command.named)
+        || command
+            .script
+            .is_some_and(|at| may_match_words(pattern, command, &command.words[at..], 1))
+}
+
+/// The first `named` of the `words` must stand as the pattern has them. Other operands may come between the rest.
+fn may_match_words(pattern: &str, command: &Command, words: &[String], named: usize) -> bool {
     let has_flag = |flag: &str| command.flags.iter().any(|given| matches(flag, given));
-    let mut skips = false;
-    pattern.split_whitespace().all(|wanted| match wanted.strip_prefix('-') {
-        Some(letters) => {
-            has_flag(wanted) || letters.chars().all(|letter| has_flag(&format!("-{letter}")))
-        }
-        None if wanted == "*" => {
+    let fits = |wanted: &str, word: &str| {
+        matches(
+            wanted.trim_matches(['\'', '"']).trim_start_matches("./"),
+            word.trim_start_matches("./"),
+        )
+    };
+    // The value of a flag that the tables do not know is among the operands.
+    let has_value =
+        |wanted: &str| command.values.iter().chain(&words[named..]).any(|it| fits(wanted, it));
+    let (mut next, mut skips, mut follows_flag) = (0, false, false);
+    pattern.split_whitespace().all(|wanted| {
+        if let Some(letters) = wanted.strip_prefix('-') {
+            follows_flag = true;
+            return has_flag(wanted)
+                || wanted
+                    .split_once('=')
+                    .is_some_and(|(flag, value)| has_flag(flag) && has_value(value))
+                || letters.chars().all(|letter| has_flag(&format!("-{letter}")));
+        } else if wanted == "*" {
             skips = true;
-            true
+            return true;
+        } else if std::mem::take(&mut follows_flag) && has_value(wanted) {
+            return true;
         }
-        None if std::mem::take(&mut skips) => words.any(|word| matches(wanted, word)),
-        None => words.next().is_some_and(|word| matches(wanted.trim_matches(['\'', '"']), word)),
+        let reach = if std::mem::take(&mut skips) || next >= named { words.len() } else { 1 };
+        let is_program = |word: &str| {
+            next == 0 && is_plain_name(wanted) && program_name(wanted) == program_name(word)
+        };
+        let found = words[next..]
+            .iter()
+            .take(reach)
+            .position(|word| fits(wanted, word) || is_program(word));
+        found.inspect(|skipped| next += skipped + 1).is_some()
     })
 }
 

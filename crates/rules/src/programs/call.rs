@@ -153,6 +153,11 @@ impl Call {
         }
     }
 
+    /// Whether any of these flags is given.
+    pub fn has_flag(&self, names: &str) -> bool {
+        self.flags.iter().any(|flag| wildcard::listed(names, &flag.name))
+    }
+
     /// The first clause whose conditions all hold.
     pub fn clause(&self) -> Option<Clause> {
         let holds = |condition: &str| match condition.strip_prefix('!') {
@@ -169,6 +174,8 @@ impl Call {
             return self.has_separator;
         } else if let Some(count) = test.strip_prefix('#').and_then(|count| count.parse().ok()) {
             return self.operands.len() >= count;
+        } else if let Some(pattern) = test.strip_prefix("#1=") {
+            return self.operands.first().is_some_and(|operand| fits(pattern, operand));
         } else if !test.starts_with('-') {
             return self.operands.iter().any(|operand| fits(test, operand));
         }

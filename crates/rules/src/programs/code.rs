@@ -128,8 +128,7 @@ impl Shell<'_, '_> {
         let saved = call.flags.iter().filter(|flag| flag.role == Role::Path(Mode::Write));
         let files: Vec<_> = saved.filter_map(|flag| flag.value.as_ref()).collect();
         // Without a name to save under, `wget` and `curl -O` take the last part of the URL.
-        let by_url = files.is_empty()
-            && (call.entry.is_named("wget") || call.flags.iter().any(|flag| flag.name == "-O"));
+        let by_url = files.is_empty() && (call.entry.is_named("wget") || call.has_flag("-O"));
         files
             .into_iter()
             .chain(call.operands.iter().filter(|_| by_url))

@@ -176,6 +176,12 @@ pub fn code(code: &str) -> Vec<Finding> {
             findings.push(Finding::Runs((*string).to_owned()));
         }
     }
+    // A command can also be a list of its words.
+    for list in code.split("([").skip(1).take(if runs { MOST_STRINGS } else { 0 }) {
+        let words = self::strings(list.split(']').next().unwrap_or(list));
+        let words = words.map(|word| crate::value::Value::literal(word).quoted());
+        findings.push(Finding::Runs(words.collect::<Vec<_>>().join(" ")));
+    }
     if let Some(mode) = deletes {
         let target = strings.iter().rfind(|string| !matches!(**string, "fs" | "node:fs"));
         findings.push(Finding::Uses(

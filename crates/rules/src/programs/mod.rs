@@ -2,6 +2,7 @@
 
 mod call;
 mod code;
+pub(crate) mod controls;
 mod find;
 mod languages;
 mod roles;
@@ -60,8 +61,10 @@ impl Shell<'_, '_> {
                 self.passed_on()
             }
         };
-        if self.parts[part].effect > Effect::Read && reaches_aye(name, arguments) {
-            self.parts[part].raise(Effect::Control, "talks to aye's own ports");
+        if self.parts[part].effect > Effect::Read
+            && let Some(reason) = controls::reached_by(name, arguments)
+        {
+            self.parts[part].raise(Effect::Control, reason);
         }
         Ok(output)
     }
@@ -80,6 +83,8 @@ impl Shell<'_, '_> {
             line: words.iter().map(Value::quoted).collect::<Vec<_>>().join(" "),
             words: [name.to_owned()].into_iter().chain(operands).collect(),
             flags,
+            values: Vec::new(),
+            script: None,
             named: 1,
             folder,
         });
@@ -100,6 +105,8 @@ impl Shell<'_, '_> {
                 .chain(call.operands.iter().map(|word| word.text.clone()))
                 .collect();
             command.flags.extend(call.flags.iter().map(|flag| flag.name.clone()));
+            let values = call.flags.iter().filter_map(|flag| flag.value.as_ref());
+            command.values = values.map(|value| value.text.clone()).collect();
         }
         if matches!(&call.flags[..], [flag] if !flag.listed && matches!(flag.name.as_str(), "--version" | "--help"))
             && call.operands.is_empty()
@@ -180,13 +187,16 @@ impl Shell<'_, '_> {
         let in_repository =
             Entry::program(&call.path[0]).is_some_and(|program| program.has("repository"));
         let last = clause.roles.split_ascii_whitespace().enumerate().last();
+        // With a pipe for input, `rg` searches that, unless its patterns may come from it. `grep -r` does not.
+        let searches_input =
+            self.input.is_some() && call.entry.is_named("rg") && !call.has_flag("-f --file");
+        // With no repository, it compares folders whole.
+        if call.path == ["git", "diff"] && !self.files.is_in_repository(&self.scope.cwd.text) {
+            call.operands.iter().for_each(|operand| self.touch(part, operand, Mode::Tree));
+        }
         let mode = match last {
             Some((_, "revision*")) => Mode::Search,
-            // With a pipe for input, `rg` searches that instead; `grep -r` does not.
-            Some((before, "tree*"))
-                if call.operands.len() <= before
-                    && (self.input.is_none() || !call.entry.is_named("rg")) =>
-            {
+            Some((before, "tree*")) if call.operands.len() <= before && !searches_input => {
                 Mode::Tree
             }
             Some((before, "name*")) if call.operands.len() <= before => Mode::List,
@@ -202,7 +212,6 @@ impl Shell<'_, '_> {
 
     /// The output of the few programs whose output later commands depend on.
     fn known_output(&self, call: &Call) -> Option<Value> {
-        let has_flag = |name: &str| call.flags.iter().any(|flag| flag.name == name);
         match (call.path[0].as_str(), &call.operands[..]) {
             ("cat", []) if call.flags.is_empty() => self.input.clone(),
             ("cat", [file]) if file.text == "/dev/null" => Some(Value::literal("")),
@@ -212,7 +221,9 @@ impl Shell<'_, '_> {
             ("printf", [text] | [_, text]) => Some(Value::guess(text.text.replace("\\n", "\n"))),
             ("which" | "command" | "pgrep" | "pidof", [name]) => Some(Value::guess(&name.text)),
             ("mktemp", _) => Some(Value::guess("/tmp/tmp.mktemp")),
-            ("git", []) if has_flag("--show-toplevel") => Some(Value::guess(&self.files.project)),
+            ("git", []) if call.has_flag("--show-toplevel") => {
+                Some(Value::guess(&self.files.project))
+            }
             ("sort" | "uniq" | "head" | "tail" | "grep", _) => {
                 self.input.clone().filter(|input| input.glob)
             }
@@ -228,19 +239,4 @@ impl Shell<'_, '_> {
             Value::unknown()
         }
     }
-}
-
-/// Whether a command names one of aye's ports on this machine in a way that could answer a prompt or pair.
-fn reaches_aye(program: &str, arguments: &[Value]) -> bool {
-    const CONTROLS: &str = "api/prompts* api/devices* api/sign-in* page/invitation*";
-    // Other development servers use 8787 and 8788 too, so a plain page there is not aye's business.
-    let is_raw = listed("nc ncat netcat telnet socat websocat wscat", program);
-    arguments.iter().any(|argument| {
-        let text = argument.text.as_str();
-        ["8788/", "8789/"]
-            .iter()
-            .filter_map(|port| text.split_once(port))
-            .any(|(_, path)| listed(CONTROLS, path))
-            || (is_raw && listed("*8787* *8788* *8789* *9876*", text))
-    })
 }

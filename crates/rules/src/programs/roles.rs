@@ -93,7 +93,7 @@ impl Shell<'_, '_> {
             }
             Role::Filter
                 if !value.text.starts_with('!')
-                    && !call.flags.iter().any(|flag| flag.name == "--files")
+                    && !call.has_flag("--files")
                     && self.files.is_secret(&value.text) =>
             {
                 self.touch(part, value, Mode::Read)
@@ -106,7 +106,13 @@ impl Shell<'_, '_> {
             // Most programs take an output called `-` for a file of that name.
             Role::Path(Mode::Write) if value.text == "-" && listed("curl wget", &call.path[0]) => {}
             Role::Path(Mode::Pass) => self.pass(part, value),
+            Role::Path(Mode::List)
+                if call.entry.is_named("tar") && call.has_flag("-x --extract") =>
+            {
+                self.touch(part, value, Mode::Write)
+            }
             Role::Path(mode) => self.touch(part, value, mode),
+            Role::Destination => self.copy_into(part, call, value),
             Role::Folder => self.enter(part, self.files.absolute(&self.scope.cwd, value)),
             Role::Revision => {
                 // `:!name` leaves a file out, and `HEAD:name` and `:name` show one.
@@ -167,7 +173,12 @@ impl Shell<'_, '_> {
             }
             Role::Variable => self.print_variable(part, value),
             Role::Assigned => drop(self.read_into(value)?),
-            Role::Script => self.run_file(part, value),
+            Role::Script => {
+                if let Some(command) = &mut self.parts[part].command {
+                    command.script = command.words.iter().position(|word| *word == value.text);
+                }
+                self.run_file(part, value)
+            }
             Role::Shell | Role::Line | Role::Command => {
                 self.parts[part].raise(Effect::Other, "runs another command");
                 self.shell_code(part, call, value, &[])?;
@@ -187,9 +198,28 @@ impl Shell<'_, '_> {
         Ok(())
     }
 
+    fn copy_into(&mut self, part: usize, call: &Call, target: &Value) {
+        self.touch(part, target, Mode::Write);
+        let folder = self.files.absolute(&self.scope.cwd, target).text;
+        if !folder.ends_with('/') && !std::path::Path::new(&folder).is_dir() {
+            return;
+        }
+        for source in
+            call.operands.iter().filter(|it| !std::ptr::eq(*it, target) && it.is_literal())
+        {
+            if let Some(name) = std::path::Path::new(&source.text).file_name() {
+                let landed = format!("{}/{}", target.text.trim_end_matches('/'), name.display());
+                self.touch(part, &target.with_text(landed), Mode::Write);
+            }
+        }
+    }
+
     /// Judges an argument of a program that is not known, in case it names a file that needs care.
     pub(super) fn pass(&mut self, part: usize, argument: &Value) {
         match argument.text.split_once('=') {
+            Some(("of", value)) => {
+                self.touch_if_path(part, &argument.with_text(value), Mode::Write)
+            }
             Some((_, value)) => self.touch_if_path(part, &argument.with_text(value), Mode::Load),
             None => self.touch_if_path(part, argument, Mode::Pass),
         }
@@ -201,7 +231,7 @@ impl Shell<'_, '_> {
         let is_path = text.contains(std::path::is_separator)
             || text.starts_with('.')
             || mode.changes()
-            || listed("*.pem *.json id_*", text);
+            || listed("*.pem *.json id_* aye.db* config.toml *.sock", text);
         if is_path && !text.contains(char::is_whitespace) && !text.contains("://") {
             let path = text
                 .strip_prefix("~/")

@@ -36,6 +36,8 @@ pub struct Entry {
 pub(crate) enum Role {
     Text,
     Path(Mode),
+    /// A file that is written, or a folder that gets a file for each other operand.
+    Destination,
     /// The folder to work in.
     Folder,
     /// A git revision, path or `revision:path`, whose content is shown.
@@ -225,6 +227,7 @@ impl Role {
             "emptied" => Self::Path(Mode::Empty),
             "deleted" => Self::Path(Mode::Delete),
             "wiped" => Self::Path(Mode::DeleteTree),
+            "into" => Self::Destination,
             "folder" => Self::Folder,
             "revision" => Self::Revision,
             "discarded" => Self::Discarded,

@@ -142,6 +142,20 @@ impl Shell<'_, '_> {
         script: &Script,
         redirect: &IoRedirect,
     ) -> Result<Option<(usize, Value)>, Limit> {
+        // What a program reads would then differ from `self.input`, and `rg` would search the folder.
+        if matches!(
+            redirect,
+            IoRedirect::HereString(Some(1..), _)
+                | IoRedirect::File(Some(1..), Kind::Read, Target::ProcessSubstitution(..))
+                | IoRedirect::File(_, Kind::DuplicateInput, _)
+                | IoRedirect::File(
+                    Some(0),
+                    Kind::DuplicateOutput | Kind::Write | Kind::Append | Kind::Clobber,
+                    _
+                )
+        ) {
+            self.note(Effect::Read, "")?.unconfine("has an unusual input");
+        }
         let (descriptor, kind, word) = match redirect {
             IoRedirect::HereString(descriptor, word) => {
                 let text = self.expand_whole(script, &word.value)?;

@@ -80,6 +80,8 @@ impl Shell<'_, '_> {
             "XDG_DATA_HOME" => {
                 return Ok(Value::guess(format!("{}/.local/share", self.files.home)));
             }
+            "APPDATA" => return Ok(Value::guess(format!("{}/..", self.files.aye_config))),
+            "LOCALAPPDATA" => return Ok(Value::guess(format!("{}/..", self.files.aye_data))),
             "CLAUDE_CONFIG_DIR" => return Ok(Value::guess(&self.files.claude)),
             _ if is_secret_name(name) && !hides_value => {
                 self.note(Effect::Destructive, format!("reads the secret in ${name}"))?;

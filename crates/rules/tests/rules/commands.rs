@@ -48,6 +48,8 @@ fn a_search_is_not_allowed_where_it_would_read_a_secret() {
             "rg KEY src",
             "find src -type f -exec cat {} +",
             "diff -r src docs",
+            "echo KEY | rg -uu -f -",
+            "git diff docs .",
         ],
     );
     world.expect(Verdict::Ask, &["cat src/*/.[a-z]nv", "cat src/deep/.*"]);

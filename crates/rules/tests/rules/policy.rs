@@ -117,6 +117,33 @@ fn ask_and_deny_rules_see_through_wrappers_and_the_order_of_flags() {
 }
 
 #[test]
+fn a_deny_rule_finds_its_flags_values_operands_and_scripts_however_they_are_written() {
+    let world = configured(
+        "deny = ['kubectl -n prod *', 'aws --profile=prod', 'head -n 1', 'make deploy', './deploy.sh',
+                 'scripts/release.sh *', 'cat a.txt', 'git push', 'Edit(docs/**)']",
+    );
+    let denied = "kubectl get pods -n prod; aws s3 ls --profile prod; /usr/bin/head -n1 x; make -j 4 ENV=x build deploy;
+        bash ./deploy.sh; /work/Deploy.sh now; ./scripts/release.sh 1; cat ./a.txt; cp -r x/docs .; git rm -r docs;
+        git restore docs/x; rsync x docs/; patch docs/x x.diff; dd if=x of=docs/x";
+    world.expect(Deny, &denied.split(';').collect::<Vec<_>>());
+    let others =
+        ["kubectl get pods -n test", "make build", "git stash push", "bash test.sh deploy.sh"];
+    world.expect(Verdict::None, &others);
+    world.expect(Allow, &["head -n 2 a.txt", "wc deploy.sh"]);
+}
+
+#[test]
+fn powershell_asks_before_it_seems_to_use_ayes_controls() {
+    let world = World::new();
+    let verdict =
+        |command| world.judge("PowerShell", json!({"command": command}), "default").verdict;
+    let asked =
+        ["aye pair robot", "Stop-Process -Name aye", r"Add-Content $env:APPDATA\aye\config.toml x"];
+    assert_eq!(asked.map(verdict), [Ask; 3]);
+    assert_eq!(["aye status", "cd aye; cargo test"].map(verdict), [Verdict::None; 2]);
+}
+
+#[test]
 fn rules_name_mcp_tools_and_urls_but_never_allow_powershell() {
     let world = configured(
         "allow = ['mcp__docs', 'WebFetch(domain:*.example.com)', 'WebFetch(https://docs.rs/serde/*)', 'PowerShell', '*']
