@@ -56,7 +56,7 @@ enum Command {
     #[command(after_help = "Examples:\n  aye devices\n  aye devices --json")]
     Devices(output::Format),
     /// Unpair a device, and cut its link
-    #[command(after_help = "Example:\n  aye revoke tcp-3f9a1c")]
+    #[command(after_help = "Example:\n  aye revoke tcp-3f9a1c", alias = "unpair")]
     Revoke(devices::Revoke),
     /// Ask your devices from a script; exits 0 for yes, 1 for no, 3 for no answer
     #[command(

@@ -87,6 +87,7 @@ fn question(asked: &Value) -> Question {
         text: line(&asked["question"]),
         options: list(&asked["options"]).iter().take(MAX_OPTIONS).map(option).collect(),
         multiple: asked["multiSelect"] == true,
+        closed: false,
     }
 }
 

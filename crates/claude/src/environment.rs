@@ -110,3 +110,15 @@ fn git_branch(folder: &Path) -> Option<Visible> {
     let name = head.strip_prefix("ref: refs/heads/").or(head.get(..7))?;
     Some(Visible::line(name, MAX_NAME))
 }
+
+/// Whether `claude mcp add --scope user` has added a server of this name.
+pub fn has_mcp_server(name: &str) -> bool {
+    let state = || {
+        let folder = folder_in("CLAUDE_CONFIG_DIR").or_else(|| aye_os::user_home().ok())?;
+        serde_json::from_slice::<serde_json::Value>(
+            &std::fs::read(folder.join(".claude.json")).ok()?,
+        )
+        .ok()
+    };
+    state().is_some_and(|state| state["mcpServers"][name].is_object())
+}

@@ -17,8 +17,8 @@ mod suggestions;
 mod watcher;
 
 pub use ending::last_ending;
-pub use environment::{Environment, config_dir, transcripts_dir};
-pub use payload::{MAX_PAYLOAD, Payload};
+pub use environment::{Environment, config_dir, has_mcp_server, transcripts_dir};
+pub use payload::{MAX_PAYLOAD, Payload, TOOLS};
 pub use program::{input_box_is_empty, is_session_variable, triage_command};
 pub use rehearsal::Rehearsal;
 pub use reply::{message_for_user, verdict_reply};

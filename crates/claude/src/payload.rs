@@ -11,6 +11,25 @@ use serde_json::value::RawValue;
 pub const MAX_PAYLOAD: usize = 32 * 1024 * 1024;
 
 pub(crate) const QUESTION_TOOL: &str = "AskUserQuestion";
+/// The built-in tools that can ask for permission.
+pub const TOOLS: [&str; 16] = [
+    "Bash",
+    "PowerShell",
+    "Read",
+    "Glob",
+    "Grep",
+    "Write",
+    "Edit",
+    "MultiEdit",
+    "NotebookEdit",
+    "WebFetch",
+    "WebSearch",
+    "Agent",
+    "Task",
+    "Skill",
+    PLAN_TOOL,
+    QUESTION_TOOL,
+];
 pub(crate) const PLAN_TOOL: &str = "ExitPlanMode";
 
 /// Every field is a loose [`Value`], so that one whose type changes costs that field and not the

@@ -7,8 +7,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use aye_os::Home;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer};
 
 pub use self::push::{Push, Route, RouteRisk};
 
@@ -58,7 +58,16 @@ pub struct Web {
     /// The address to offer to phones, where aye would choose the wrong one.
     pub lan_address: Option<std::net::Ipv4Addr>,
     /// Where the user's own proxy serves the page.
+    #[serde(deserialize_with = "web_address")]
     pub public_url: Option<String>,
+}
+
+fn web_address<'de, D: Deserializer<'de>>(setting: D) -> Result<Option<String>, D::Error> {
+    let url = String::deserialize(setting)?;
+    if !url.starts_with("https://") && !url.starts_with("http://") {
+        return Err(D::Error::custom("public_url must start with https://"));
+    }
+    Ok(Some(url.trim_end_matches('/').to_owned()))
 }
 
 impl Default for Web {
@@ -131,7 +140,14 @@ fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
     toml::from_str(text).map_err(|error| {
         let before = error.span().map_or(0, |span| span.start);
         let line = 1 + text.bytes().take(before).filter(|byte| *byte == b'\n').count();
-        Error::Invalid { path: path.to_owned(), line, problem: error.message().to_owned() }
+        let problem =
+            ["u16", "u32", "u64"].iter().fold(error.message().to_owned(), |text, kind| {
+                text.replace(
+                    &format!("expected {kind}"),
+                    "expected a whole number in range, without quotes",
+                )
+            });
+        Error::Invalid { path: path.to_owned(), line, problem }
     })
 }
 

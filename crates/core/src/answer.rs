@@ -159,6 +159,9 @@ impl Choice {
         if self.options.len() > offered || self.options.iter().any(|index| *index >= offered) {
             return refuse("the question has no such option");
         }
+        if question.closed && self.free_text().is_some() {
+            return refuse("the question takes only its options");
+        }
         if !question.multiple && self.options.len() + usize::from(self.free_text().is_some()) > 1 {
             return refuse("the question takes one answer");
         }

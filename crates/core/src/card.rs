@@ -53,6 +53,9 @@ pub struct Question {
     pub text: Visible,
     pub options: Vec<QuestionOption>,
     pub multiple: bool,
+    /// It takes no answer but its options, since a script acts on what it gets.
+    #[serde(default)]
+    pub closed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

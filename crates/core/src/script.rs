@@ -50,6 +50,7 @@ impl ScriptPrompt {
                 text: shown,
                 options,
                 multiple: false,
+                closed: true,
             }])
         };
         let card = Card {

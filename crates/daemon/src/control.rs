@@ -188,6 +188,7 @@ mod tests {
 #[serde(rename_all = "snake_case")]
 pub enum Part {
     Config,
+    Restart,
     Buddy,
     Robot,
     Disk,

@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
-use crate::control::{Glance, Part, Request, Status, Update};
+use crate::control::{Glance, Request, Status, Update};
+use crate::problems::problems;
 use crate::{Daemon, tools};
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -137,22 +138,6 @@ fn status(daemon: &Daemon, callers_version: &str) -> Status {
         transports: daemon.hub.transports(),
         problems: problems(daemon).into_iter().map(|(_, problem)| problem).collect(),
     }
-}
-
-fn problems(daemon: &Daemon) -> Vec<(Part, String)> {
-    let unwritten =
-        daemon.hub.store_problem().map(|it| format!("{it}; no device can answer until it can"));
-    let parts = [
-        (
-            Part::Config,
-            daemon.config_problem.iter().cloned().chain(daemon.supervisor.problems()).collect(),
-        ),
-        (Part::Buddy, Vec::from_iter(daemon.buddies.problems())),
-        (Part::Robot, Vec::from_iter(daemon.robots.problems())),
-        (Part::Disk, daemon.usage.problem().into_iter().chain(unwritten).collect()),
-        (Part::Damage, Vec::from_iter(crate::damage::problems(&daemon.home))),
-    ];
-    parts.into_iter().flat_map(|(part, all)| all.into_iter().map(move |it| (part, it))).collect()
 }
 
 /// The running session whose id starts with `start`. A whole id needs no running session.

@@ -11,6 +11,7 @@ mod housekeeping;
 mod instance;
 mod observer;
 mod parked_hook;
+mod problems;
 mod tools;
 mod usage;
 
@@ -86,7 +87,7 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
     let (hooks, control) = (bind(home.hook_socket())?, bind(home.control_socket())?);
 
     // A mistake in the settings must not leave prompts unanswered.
-    let (mut config, config_problem) = aye_config::load_or_last_good::<Config>(&home, "daemon");
+    let (config, config_problem) = aye_config::load_or_last_good::<Config>(&home, "daemon");
     if let Some(problem) = &config_problem {
         tracing::warn!("{problem}");
     }
@@ -97,10 +98,10 @@ async fn serve(home: Home, options: Options, instance: Instance) -> anyhow::Resu
     let observer = Observer::start(&hub, sessions)?;
     let usage = Usage::start(&home, &hub, &observer);
     let tcp = Tcp::start(&hub, options.tcp);
-    config.web.port = options.web_port.unwrap_or(config.web.port);
     let push = Push::start(&hub, config.push.clone());
     let robots = Robots::start(&hub, config.robot.clone(), &options.robot);
-    let web = Web::start(&hub, &home, config.web.clone(), &robots);
+    let port = options.web_port.unwrap_or(config.web.port);
+    let web = Web::start(&hub, &home, aye_config::Web { port, ..config.web.clone() }, &robots);
     let buddies = Buddies::start(&hub);
     let daemon = Arc::new(Daemon {
         home,

@@ -102,6 +102,7 @@ pub async fn accepted(response: Response) -> Result<Response, Failure> {
         None => Retry::Later,
     };
     let explanation = reply["error"].as_str().or(reply["description"].as_str()).unwrap_or_default();
+    let explanation = explanation.trim_start_matches(&status.to_string());
     let reason = format!("the server answered {status} {}", aye_core::mask_secrets(explanation));
     Err(Failure { reason: aye_core::cut_line(&reason, 200), retry, status: Some(status.as_u16()) })
 }

@@ -92,6 +92,18 @@ impl Push {
         push
     }
 
+    /// A misspelt route holds nothing back from the channel that was meant.
+    pub fn idle_routes(&self) -> Vec<String> {
+        let snapshot = self.0.hub.snapshot();
+        let devices = snapshot.devices.iter().flat_map(|it| [it.id.as_str(), it.name.as_str()]);
+        let names: Vec<_> = devices.chain(["ntfy", "telegram", "webhook", "desktop"]).collect();
+        let targets = self.0.config.route.iter().map(|route| &route.to);
+        targets
+            .filter(|to| !names.iter().any(|name| name.eq_ignore_ascii_case(to)))
+            .map(|to| format!("the route to \"{to}\" names no kind of channel and no device"))
+            .collect()
+    }
+
     /// Sends a test message first, so that a wrong address or token pairs nothing.
     pub async fn pair_ntfy(
         &self,

@@ -46,7 +46,7 @@ impl Account {
     pub async fn create(server: &str, token: Option<String>) -> Result<Account, Failure> {
         let topic =
             || format!("aye-{}", aye_hub::random_text(b"abcdefghijkmnpqrstuvwxyz23456789", 28));
-        let server = http::server_url(server);
+        let (is_assumed, server) = (!server.contains("://"), http::server_url(server));
         let mut account = Account {
             server,
             topic: topic(),
@@ -57,7 +57,11 @@ impl Account {
         let text = format!("Prompts from {} will arrive here.", crate::host_name());
         Ntfy::new(account.clone())
             .publish(json!({"title": "aye is paired", "message": text}))
-            .await?;
+            .await
+            .map_err(|failure| {
+                let advice = if is_assumed { " (for plain HTTP, write http://)" } else { "" };
+                Failure { reason: format!("{}{advice}", failure.reason), ..failure }
+            })?;
         if account.token.is_some() {
             let anonymous = http::request(Method::POST, &account.reply_url())?.body("test");
             match http::exchange(anonymous, PATIENCE).await {

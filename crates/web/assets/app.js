@@ -4,7 +4,6 @@ import { announce, showCount } from "./attention.js";
 import { follow, signIn } from "./link.js";
 import { all, one, patchList, setClock } from "./lists.js";
 import { guarded, patchQueue, showOutcomes, unsettleAll } from "./queue.js";
-import "./robot.js";
 import { showView } from "./views.js";
 
 /** @typedef {{now: number, waiting: number, more: boolean, lists: Record<string, import("./lists.js").Patch>}} Change */

@@ -69,12 +69,12 @@ async function repeat(step, pause) {
 }
 
 let running = false;
-new MutationObserver(async () => {
+export async function follow() {
   if (running || view.hidden) return;
   running = true;
   while (!view.hidden) await Promise.all([repeat(showReadings, READINGS_EVERY), repeat(showFrame, FRAME_EVERY)]);
   running = false;
-}).observe(view, { attributeFilter: ["hidden"] });
+}
 
 /**
  * @param {HTMLElement} form

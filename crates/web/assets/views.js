@@ -35,6 +35,7 @@ export function showView() {
   for (const view of views) view.hidden = view !== shown;
   for (const tab of all("nav a")) tab.ariaCurrent = tab.getAttribute("href") === `#${shown.id}` ? "page" : null;
   all("[data-source]", shown).forEach((form) => load(form));
+  if (shown.id === "robot") import("./robot.js").then((robot) => robot.follow());
 }
 
 addEventListener("hashchange", () => {

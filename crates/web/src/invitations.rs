@@ -72,9 +72,7 @@ impl Web {
     pub fn invite(&self, phone: bool, name: Option<String>) -> Result<Invitation, Error> {
         let (base, fingerprint) = match (phone, &self.0.config.public_url) {
             (false, _) => (self.loopback_url()?, None),
-            (true, Some(public)) => {
-                self.loopback_url().and(public_base(public)).map(|base| (base, None))?
-            }
+            (true, Some(public)) => self.loopback_url().map(|_| (public.clone(), None))?,
             (true, None) => self.open_lan().map(|(base, fingerprint)| (base, Some(fingerprint)))?,
         };
         let kind = if phone { DeviceKind::Phone } else { DeviceKind::Web };
@@ -85,16 +83,6 @@ impl Web {
             expires_in: LIFETIME.as_secs(),
             fingerprint,
         })
-    }
-}
-
-fn public_base(url: &str) -> Result<String, Error> {
-    let parsed = url.parse::<axum::http::Uri>().ok();
-    match parsed.as_ref().and_then(|url| url.scheme_str()) {
-        Some("http" | "https") => Ok(url.trim_end_matches('/').to_owned()),
-        _ => {
-            Err(Error::Invalid(format!("web.public_url must start with https://, but it is {url}")))
-        }
     }
 }
 

@@ -128,7 +128,8 @@ impl Web {
             problem: Some(format!("cannot make a certificate: {error}")),
         });
         if wanted && hosts.is_empty() {
-            transport.problem = Some("this machine is on no local network".to_owned());
+            transport.problem =
+                Some("this machine is on no local network; join the phone's".to_owned());
         }
         let mut reported = transport.clone();
         let offered =
@@ -163,7 +164,7 @@ fn first_address(transport: Transport, keys: &str) -> Result<String, Error> {
     let problem = transport.problem.unwrap_or_default();
     let refusal = || {
         Error::Unavailable(format!(
-            "{problem}; fix that, or set {keys} in config.toml and run `aye stop`"
+            "{problem}. Otherwise, set {keys} in config.toml and run `aye stop`"
         ))
     };
     transport.addresses.into_iter().next().ok_or_else(refusal)

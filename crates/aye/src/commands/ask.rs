@@ -37,8 +37,8 @@ pub fn run(
     let folder = || Some(std::env::current_dir().ok()?.file_name()?.to_string_lossy().into_owned());
     let prompt = ScriptPrompt { question, detail, from: from.or_else(folder), options };
     let (origin, ask) = prompt.to_ask(&aye_hub::random_hex(6)).map_err(anyhow::Error::msg)?;
-    if !daemon.is_forwarded() {
-        Client::started(&daemon.home)?;
+    if !daemon.is_forwarded() && Client::started(&daemon.home)?.status()?.devices == 0 {
+        output::warn("no device is paired; to answer, run `aye watch` or `aye pair web`")?;
     }
     let card = ask.card.clone();
     let answer =

@@ -2,7 +2,9 @@ use std::io::{self, Write};
 
 use clap_complete::Shell;
 
-pub const HELP: &str = "Examples:
+pub const HELP: &str = "Make the folder first, if it is missing.
+
+Examples:
   aye completions bash > ~/.local/share/bash-completion/completions/aye
   aye completions zsh > ~/.zfunc/_aye
   aye completions fish > ~/.config/fish/completions/aye.fish";

@@ -9,7 +9,7 @@ use aye_daemon::Client;
 use aye_os::Home;
 
 use crate::installs::{Saved, SettingsFile, files_with_hooks};
-use crate::output::{WARNING, say};
+use crate::output::{self, WARNING, say};
 use crate::service::{Manager, Service};
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(20);
@@ -74,11 +74,11 @@ pub fn install(home: &Home, options: &Install) -> anyhow::Result<()> {
         "Claude Code {claude} runs hooks through a shell, which would mangle {program}; run `claude update`"
     );
 
+    let tools = tool_names(&options.tools)?;
     // Read only now, since running sessions write to these files too.
     let mut file = options.target.open(home)?;
-    let saved = file.save(|settings| {
-        settings.install_hooks(&Hooks { program, tools: &options.tools, claude })
-    })?;
+    let saved =
+        file.save(|settings| settings.install_hooks(&Hooks { program, tools: &tools, claude }))?;
     report(&file, saved, "Installed the hooks in", "The hooks are already in")?;
     if found.is_none() {
         say!(
@@ -96,6 +96,19 @@ pub fn install(home: &Home, options: &Install) -> anyhow::Result<()> {
     let moved = Service::installed(home).filter(|service| service.program != own);
     let manager = options.service.then_some(options.service_manager).or(moved.map(|it| it.manager));
     manager.map_or(Ok(()), |manager| install_service(home, manager))
+}
+
+/// As Claude Code spells them. A name that matches nothing would turn the guard off unseen.
+fn tool_names(typed: &[String]) -> std::io::Result<Vec<String>> {
+    let name = |typed: &String| {
+        let known = aye_claude::TOOLS.iter().find(|tool| tool.eq_ignore_ascii_case(typed));
+        if known.is_none() && typed.chars().all(char::is_alphanumeric) {
+            let usual = aye_claude::TOOLS.join(", ");
+            output::warn(&format!("{typed} is none of the usual tools, which are {usual}"))?;
+        }
+        Ok(known.map_or_else(|| typed.clone(), |tool| (*tool).to_owned()))
+    };
+    typed.iter().map(name).collect()
 }
 
 fn install_service(home: &Home, manager: Manager) -> anyhow::Result<()> {
@@ -128,6 +141,9 @@ pub fn uninstall(home: &Home, options: &Uninstall) -> anyhow::Result<()> {
     }
     if Service::installed(home).is_some() {
         uninstall_service(home)?;
+    }
+    if aye_claude::has_mcp_server("aye") {
+        say!("To remove aye's MCP server too, run `claude mcp remove --scope user aye`.")?;
     }
     home.remove_all_but_data().context("cannot clear up")?;
     for (what, folder) in

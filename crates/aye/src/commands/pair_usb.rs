@@ -42,7 +42,10 @@ pub fn run(
     format: Format,
 ) -> anyhow::Result<()> {
     let path = options.usb.unwrap_or_default();
-    let mut port = BufReader::new(serial::open_now(&path, ASK_EVERY)?);
+    let mut port = BufReader::new(
+        serial::open_now(&path, ASK_EVERY)
+            .with_context(|| format!("cannot reach a robot at {path}"))?,
+    );
     let identity: Identity<String> = exchange(&mut port, usb::IDENTIFY, usb::IDENTITY, ASK_EVERY)
         .and_then(|reply| Ok(serde_json::from_str(&reply)?))
         .with_context(|| {

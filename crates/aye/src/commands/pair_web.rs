@@ -51,17 +51,17 @@ pub fn phone(home: &Home, options: Browser) -> anyhow::Result<()> {
     if options.format.json {
         return Ok(output::json(&invitation)?);
     }
-    output::qr_code(&invitation.url)?;
-    say!("Scan this with your phone, or open {BOLD}{}{BOLD:#}", invitation.url)?;
-    say_expiry(&invitation)?;
     if let Some(fingerprint) = &invitation.fingerprint {
         say!(
-            "\nThe phone must be on this network. Its browser will warn once that the connection is not private,\n\
-             because the certificate was made on this machine. Choose Advanced or Show Details, then continue.\n\
-             The certificate's SHA-256 fingerprint is:\n  {fingerprint}"
+            "The phone must be on this network. Its browser will warn once that the\n\
+             connection is not private, because the certificate was made on this machine.\n\
+             Choose Advanced or Show Details, then continue. Its SHA-256 fingerprint is:\n{fingerprint}\n"
         )?;
     }
-    Ok(())
+    say!("Scan this with your phone, or open\n{BOLD}{}{BOLD:#}", invitation.url)?;
+    say_expiry(&invitation)?;
+    // Last, so that a small terminal shows all of it.
+    Ok(output::qr_code(&invitation.url)?)
 }
 
 pub fn api(home: &Home, Api { name, lan, format }: Api) -> anyhow::Result<()> {

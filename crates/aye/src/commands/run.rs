@@ -1,11 +1,13 @@
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
-use aye_core::Pane;
+use anyhow::{Context, bail, ensure};
+use aye_core::{Pane, SessionId};
 use aye_daemon::{Client, Request};
+use aye_hook::retry_until;
 use aye_os::Home;
 use serde_json::json;
 
@@ -17,6 +19,11 @@ use crate::output::{self, Format, say};
 /// tmux refuses a command of over 16 KB, which a goal and its criteria can pass. So the prompt goes round
 /// it in a variable, and this script makes that the last argument.
 const WITH_PROMPT: &str = r#"set -- "$@" -- "$AYE_PROMPT"; unset AYE_PROMPT; exec "$@""#;
+
+const FIRST_OUTPUT: Duration = Duration::from_secs(3);
+/// A program that complains and exits does both within this.
+const SETTLING: Duration = Duration::from_millis(200);
+const POLL: Duration = Duration::from_millis(25);
 
 pub const HELP: &str = "\
 The goal is the session's first prompt, unless the arguments for claude hold one.
@@ -66,6 +73,7 @@ pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
     start.arg("#{pane_id} #{socket_path}").arg("--");
     start.env("AYE_PROMPT", prompt).args(["/bin/sh", "-c", WITH_PROMPT, "sh"]);
     start.args([claude.into()].into_iter().chain(options.arguments).map(for_tmux));
+    start.args([";", "set-option", "-w", "remain-on-exit", "on"]);
     let started = start.stdin(Stdio::null()).output().context("cannot run tmux")?;
     let printed = String::from_utf8_lossy(&started.stdout);
     let (id, socket) = printed.trim_end().split_once(' ').with_context(|| {
@@ -74,7 +82,13 @@ pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
 
     let (pane, folder) = (Pane { socket: socket.into(), id: id.into() }, std::env::current_dir()?);
     let expect = aye_supervisor::Request::Expect { name: name.clone(), pane, folder, terms };
-    request_with_warnings(&client, expect)?;
+    let expected = request_with_warnings(&client, expect);
+    if let Some(last_words) = early_failure(&tmux, socket) {
+        let release = aye_supervisor::Request::Release(SessionId::new(&name));
+        let _ = client.call::<()>(&Request::Supervisor(release));
+        bail!("Claude Code exited at once: {last_words}");
+    }
+    expected?;
     if options.format.json {
         return Ok(output::json(&json!({"name": name, "socket": socket, "pane": id}))?);
     }
@@ -84,6 +98,30 @@ pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
         Command::new(tmux).args(["-L", &name, "attach"]).status()?;
     }
     Ok(())
+}
+
+/// Watches the pane until its program has settled, and returns what that printed if it failed instead.
+fn early_failure(tmux: &Path, socket: &str) -> Option<String> {
+    let tell = |arguments: &[&str]| {
+        let output = Command::new(tmux).args(["-u", "-S", socket]).args(arguments).output().ok()?;
+        Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    };
+    let screen = || tell(&["capture-pane", "-p", "-J", "-S", "-"]);
+    let ending = || {
+        tell(&["display", "-p", "#{pane_dead}:#{pane_dead_status}"])
+            .filter(|it| it.starts_with('1'))
+    };
+    let has_printed = || screen().filter(|screen| !screen.is_empty());
+    retry_until(Instant::now() + FIRST_OUTPUT, POLL, || ending().or_else(has_printed));
+    retry_until(Instant::now() + SETTLING, POLL, ending);
+    tell(&["set-option", "-w", "remain-on-exit", "off"]);
+    let (ending, screen) = (ending()?, screen()?);
+    tell(&["kill-server"]);
+    let lines = screen
+        .lines()
+        .map(str::trim)
+        .filter(|it| !it.is_empty() && !it.starts_with("Pane is dead"));
+    (ending != "1:0").then(|| lines.collect::<Vec<_>>().join(" "))
 }
 
 /// tmux reads an argument that ends in a semicolon as the end of its command.

@@ -26,7 +26,7 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
         pair_web::phone(home, pair_web::Browser::default()).or_else(warn)?;
     }
     if output::confirm(
-        "\nGet notifications away from home too? They pass through the public server ntfy.sh.",
+        "Get notifications away from home too, through the public server ntfy.sh?",
         false,
     )? {
         pair_push::ntfy(home, pair_push::Ntfy::default()).or_else(warn)?;

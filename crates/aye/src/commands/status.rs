@@ -1,9 +1,10 @@
 use std::process::ExitCode;
 
+use aye_config::Config;
 use aye_core::Presence;
 use aye_daemon::Client;
 use aye_os::Home;
-use aye_rules::Policy;
+use aye_rules::{Places, Policy};
 use serde_json::json;
 
 use crate::installs::files_with_hooks;
@@ -11,13 +12,15 @@ use crate::output::{self, BOLD, Format, WARNING, count, say};
 
 pub fn run(home: &Home, format: Format) -> anyhow::Result<ExitCode> {
     let mut status = Client::new(home).status();
-    // Rules are read afresh for each call, so the daemon does not know of their mistakes.
-    if let Ok(status) = &mut status {
-        for problem in Policy::load(&super::rules::here(home)?).problems {
-            if !status.problems.iter().any(|known| known.contains(&problem.to_string())) {
-                status.problems.push(problem.to_string());
-            }
+    // The daemon may be down, and does not read the rules.
+    let mistakes = config_mistakes(home, &super::rules::here(home)?);
+    match &mut status {
+        Ok(status) => {
+            let is_known = |it: &String| status.problems.iter().any(|known| known.contains(it));
+            let new: Vec<_> = mistakes.into_iter().filter(|it| !is_known(it)).collect();
+            status.problems.extend(new);
         }
+        Err(_) => mistakes.iter().try_for_each(|mistake| output::warn(mistake))?,
     }
     let hooks = files_with_hooks(home)?;
     if format.json {
@@ -64,4 +67,13 @@ pub fn run(home: &Home, format: Format) -> anyhow::Result<ExitCode> {
         say!("{WARNING}warning:{WARNING:#} {}", aye_core::Visible::from(problem))?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// In `config.toml`, and in the project's rules.
+pub fn config_mistakes(home: &Home, places: &Places) -> Vec<String> {
+    let mut mistakes: Vec<String> =
+        Policy::load(places).problems.iter().map(ToString::to_string).collect();
+    let own = aye_config::load::<Config>(&home.config_file()).err().map(|it| it.to_string());
+    mistakes.extend(own.filter(|mistake| !mistakes.contains(mistake)));
+    mistakes
 }

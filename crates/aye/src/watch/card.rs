@@ -111,6 +111,8 @@ impl Rows {
                 &format!("{}  {}", offered.label, offered.description),
             );
         }
-        option(&'e', choice.text.is_some(), choice.text.as_deref().unwrap_or("something else"));
+        if !question.closed {
+            option(&'e', choice.text.is_some(), choice.text.as_deref().unwrap_or("something else"));
+        }
     }
 }

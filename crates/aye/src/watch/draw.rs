@@ -24,8 +24,10 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
     let listed = snapshot.sessions.len().max(snapshot.prompts.len()).max(1);
     let top = (listed + 2).min(usize::from(frame.area().height / 3).max(3));
     let rows = |height: usize| Constraint::Length(height as u16);
+    let banner = state.banner.as_deref().unwrap_or_default().lines();
+    let banner: Vec<Line> = banner.map(|line| line.to_owned().into()).collect();
     let heights = [
-        rows(1 + state.banner.iter().count() + snapshot.alerts.len().min(ALERTS)),
+        rows(1 + banner.len() + snapshot.alerts.len().min(ALERTS)),
         rows(top),
         Constraint::Fill(1),
         rows(snapshot.ended.len().min(RECENT)),
@@ -41,7 +43,7 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
     };
     let summary = format!(" {} waiting  ", count(snapshot.prompts.len(), "prompt"));
     let mut heading = vec![Line::from(vec![" aye ".bold().reversed(), summary.into(), presence])];
-    heading.extend(state.banner.clone().map(Line::from));
+    heading.extend(banner);
     heading.extend(snapshot.alerts.iter().rev().map(|it| sessions::alert_row(it, header.width)));
     frame.render_widget(Paragraph::new(heading), header);
 
@@ -181,6 +183,9 @@ fn footer_row(state: &State, width: u16) -> Line<'static> {
         (PromptState::Terminal, _) => return " Answer in the terminal.".yellow().bold().into(),
         (PromptState::Sending, _) => return " Sending...".dim().into(),
         (_, Detail::Plan(_)) => vec![("y", "approve"), ("r", "send back"), ("n", "reject")],
+        (_, Detail::Questions(questions)) if questions.iter().all(|it| it.closed) => {
+            vec![("1-9", "pick"), ("Enter", "send"), ("n", "decline")]
+        }
         (_, Detail::Questions(_)) => {
             vec![("1-9", "pick"), ("e", "type"), ("Enter", "next or send"), ("n", "decline")]
         }

@@ -43,7 +43,7 @@ enum Message {
     Failed(anyhow::Error),
 }
 
-/// `banner` is a line to keep on screen.
+/// `banner` is text to keep on screen.
 pub fn run(home: &Home, banner: Option<String>) -> anyhow::Result<()> {
     ensure!(io::stdout().is_terminal(), "this needs a terminal; `aye log -f` works in a pipe");
     let client = Client::started(home)?;

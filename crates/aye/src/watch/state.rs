@@ -180,7 +180,7 @@ impl Selected {
             (KeyCode::Char('r'), _) => {
                 self.typing = Some(Typing { is_reason: true, text: String::new() })
             }
-            (KeyCode::Char('e'), Some(_)) => {
+            (KeyCode::Char('e'), Some(question)) if !question.closed => {
                 let text = self.choices[self.question].text.clone().unwrap_or_default();
                 self.typing = Some(Typing { is_reason: false, text });
             }

@@ -16,6 +16,7 @@ mod doctor;
 mod faults;
 #[cfg(target_os = "linux")]
 mod firmware;
+mod first_steps;
 mod hook;
 mod install;
 mod log;

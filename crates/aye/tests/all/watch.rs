@@ -65,6 +65,8 @@ fn it_shows_a_coloured_diff_and_all_of_a_long_command_across_a_restart() {
 fn the_demo_plays_to_its_end_and_leaves_nothing_behind() {
     let sandbox = sandbox();
     let demo = open(&sandbox, "demo");
+    let screen = demo.wait_for("#code=");
+    assert!(screen.lines().any(|line| line.starts_with("http://") && line.len() <= 80), "{screen}");
     demo.answer("ignores quantities, so two of anything cost the same as one", &["y"]);
     demo.answer("+    sum += item.price * item.quantity;", &["y"]);
     demo.answer("Rebuild from a clean folder\u{20}\u{20}", &["n"]);

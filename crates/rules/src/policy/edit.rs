@@ -46,7 +46,11 @@ pub fn remove_rule(text: &str, project: Option<&str>, rule: &str) -> Result<Stri
         }
         Some(())
     })?;
-    let scope = if project.is_some() { "this project" } else { "every project" };
+    let scope = if project.is_some() {
+        "this project; if it is for all, add --global"
+    } else {
+        "every project"
+    };
     if found { Ok(edited) } else { Err(format!("there is no rule \"{rule}\" for {scope}")) }
 }
 

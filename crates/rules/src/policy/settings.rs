@@ -108,7 +108,10 @@ pub fn parse(
                     )?;
                 }
             }
-            name @ ("guard" | "groups" | "allow" | "ask" | "deny" | "rule" | "Rules") => {
+            "rule" | "Rules" => {
+                return Err(reader.mistake(key.span(), "that heading is spelt [rules]"));
+            }
+            name @ ("guard" | "groups" | "allow" | "ask" | "deny") => {
                 return Err(
                     reader.mistake(key.span(), format!("`{name}` belongs under a [rules] heading"))
                 );

@@ -114,7 +114,9 @@ fn question(index: usize, question: &Question, language: Language) -> Markup {
                     span { b { (option.label) } small { (option.description) } }
                 }
             }
-            input type="text" aria-label=(other) placeholder=(other) maxlength=(MAX_ANSWER_TEXT / 4) autocomplete="off";
+            @if !question.closed {
+                input type="text" aria-label=(other) placeholder=(other) maxlength=(MAX_ANSWER_TEXT / 4) autocomplete="off";
+            }
         }
     }
 }

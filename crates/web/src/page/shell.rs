@@ -46,7 +46,8 @@ pub(super) async fn shell(language: Language) -> Markup {
                 link rel="icon" href="icon.svg";
                 @for (path, kind, _) in ASSETS {
                     @if *kind == STYLE { link rel="stylesheet" href=(path[1..]); }
-                    @if *kind == SCRIPT { link rel="modulepreload" href=(path[1..]); }
+                    // Few have a robot, so its script waits until its tab is opened.
+                    @if *kind == SCRIPT && *path != "/robot.js" { link rel="modulepreload" href=(path[1..]); }
                 }
                 script type="module" src="app.js" {}
             }

@@ -46,10 +46,10 @@ pub(super) fn summary(supervision: Option<&Supervision>, language: Language) -> 
         span.line.faint data-part="goal" hidden[supervision.is_none()] {
             @if let Some(it) = supervision {
                 span.tag { (match it.stage {
-                    Stage::Active => language.pick("supervised", "监管中"),
+                    Stage::Active => language.pick("supervised", "监督中"),
                     Stage::Overdue => language.pick("overdue", "已超时"),
                     Stage::Done => language.pick("done", "已完成"),
-                    Stage::Released => language.pick("released", "已停止监管"),
+                    Stage::Released => language.pick("released", "已停止监督"),
                     Stage::Lost => language.pick("unfinished", "未完成"),
                 }) }
                 span.clipped { (it.brief.goal) }
@@ -91,7 +91,7 @@ pub(super) fn controls(session: &Session, supervised: bool, language: Language) 
             }
         }
         form data-part="release" data-send={ "DELETE " (address) "/supervision" } {
-            @if supervised { button.quiet.danger { (language.pick("Stop supervising", "停止监管")) } }
+            @if supervised { button.quiet.danger { (language.pick("Stop supervising", "停止监督")) } }
         }
     }
 }

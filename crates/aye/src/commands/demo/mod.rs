@@ -49,7 +49,7 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     let folder = scratch.path().to_owned();
     let session = std::thread::spawn(move || script::play(&folder, |event| hook(&folder, event)));
     if std::io::stdout().is_terminal() {
-        return crate::watch::run(&home, Some(format!("Answer here, or on the page: {url}")));
+        return crate::watch::run(&home, Some(format!("Answer here, or on the page:\n{url}")));
     }
     say!("Answer the demo's prompts at {url}")?;
     session.join().map_err(|_| anyhow::anyhow!("the demo's script failed"))??;

@@ -4,16 +4,16 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use aye_config::Config;
 use aye_daemon::{Client, ClientError, Status};
 use aye_hook::wire::VERSION;
 use aye_os::{Home, Stream};
-use aye_rules::{Places, Policy};
+use aye_rules::Places;
 
 use super::findings::Findings;
+use crate::commands::status::config_mistakes;
 use crate::service::Service;
 
-pub const CONFIG_FIX: &str = "correct that, then run `aye stop`";
+pub const CONFIG_FIX: &str = "correct that; outside [rules], it counts after `aye stop`";
 const CONNECT_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Running {
@@ -29,10 +29,7 @@ pub fn check_config(
     places: &Places,
     findings: &mut Findings,
 ) -> io::Result<Vec<String>> {
-    let mut mistakes: Vec<String> =
-        Policy::load(places).problems.iter().map(ToString::to_string).collect();
-    let own = aye_config::load::<Config>(&home.config_file()).err().map(|it| it.to_string());
-    mistakes.extend(own.filter(|mistake| !mistakes.contains(mistake)));
+    let mistakes = config_mistakes(home, places);
     if mistakes.is_empty() {
         findings.ok("config", "aye's settings and rules have no mistake")?;
     }

@@ -38,7 +38,8 @@ pub fn check(daemon: &Running, known: &[String], findings: &mut Findings) -> any
             // It comes with its device, below.
             Part::Buddy => continue,
             Part::Config => ("config", CONFIG_FIX),
-            Part::Robot => ("devices", "see docs/robot.md; the page's Robot tab has its log"),
+            Part::Restart => ("config", "run `aye stop`; the next session starts it again"),
+            Part::Robot => ("devices", "the page's Robot tab has its log"),
             Part::Disk => {
                 ("data", "make room, or mend that file's permissions; leave the daemon running")
             }
@@ -109,7 +110,7 @@ fn check_transports(status: &Status, findings: &mut Findings) -> std::io::Result
                 "ports",
                 format!("{name}: {problem}"),
                 "stop that program, such as another bridge's daemon, or choose another port \
-                 (see docs/configuration.md); then run `aye stop`",
+                 (the manual's Configuration page says how); then run `aye stop`",
             ),
             Some(problem) => findings.fault(
                 "network",

@@ -9,7 +9,7 @@ use anyhow::{Context, anyhow, ensure};
 use aye_core::Visible;
 use aye_hook::rules;
 use aye_os::Home;
-use aye_rules::{Guard, List, Places, Policy, add_rules};
+use aye_rules::{Guard, List, Places, Policy, Request, Verdict, add_rules};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 
@@ -82,9 +82,7 @@ struct Scope {
 
 pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
     let places = &here(home)?;
-    let add = |list, Rules { rules, scope }| {
-        change(places, &scope, |text, project| add_rules(text, project, list, &rules))
-    };
+    let add = |list, rules| add(places, list, &rules);
     match options.action {
         None => list(places, options.format),
         Some(Action::Allow(rules)) => add(List::Allow, rules),
@@ -101,6 +99,31 @@ pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
         Some(Action::Import { file }) => import(places, file),
         Some(Action::Suggest(options)) => suggest::run(home, &options),
     }
+}
+
+fn add(places: &Places, list: List, Rules { rules, scope }: &Rules) -> anyhow::Result<()> {
+    let is_word = |rule: &String| {
+        !rule.contains([' ', '('])
+            && !rule.starts_with("mcp__")
+            && !rule.starts_with(char::is_uppercase)
+    };
+    ensure!(
+        rules.len() == 1 || !rules.iter().all(is_word),
+        "is that one rule or {}? Quote it as '{}', or add one at a time",
+        rules.len(),
+        rules.join(" ")
+    );
+    change(places, scope, |text, project| add_rules(text, project, list, rules))?;
+    let policy = Policy::load(places);
+    for rule in rules {
+        say!("  {}  {}", list.name(), Visible::new(rule))?;
+        let input = json!({"command": rule.replace('*', "x")});
+        let example = policy.judge(Request { tool: "Bash", input: &input, mode: "default" });
+        if list == List::Allow && !rule.contains('(') && example.verdict == Verdict::Ask {
+            output::warn(&format!("such a call can still ask: {}", example.reason))?;
+        }
+    }
+    Ok(())
 }
 
 /// As for a session that started in the current folder.

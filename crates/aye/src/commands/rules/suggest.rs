@@ -42,7 +42,10 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
             .map(|(folder, it)| json!({"project": folder, "rule": it.rule, "saves": it.saves}));
         return Ok(output::json(&rows.collect::<Vec<_>>())?);
     } else if found.is_empty() {
-        say!("No rule would have saved {} yet.", count(options.least, "prompt"))?;
+        say!(
+            "No rule to propose yet. One comes after {} of like calls.",
+            count(options.least, "approval")
+        )?;
     }
     for (folder, suggestion) in found {
         let (rule, saves) = (Visible::new(&suggestion.rule), count(suggestion.saves, "prompt"));
