@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use aye_testkit::{Session, TcpClient};
+use aye_testkit::{Session, TcpClient, bash};
 use serde_json::json;
 
 use crate::approval::approve_all;
 use crate::ccbb::Ccbb;
-use crate::measure::{at_most, memory, processor_time};
+use crate::measure::{at_most, memory, processor_time, time_process};
 
 /// One whole round of the daemon's slowest chore.
 const WATCHED_FOR: Duration = Duration::from_secs(60);
@@ -51,6 +51,22 @@ pub fn run() {
             "percent of a core",
             100.0 * (processor_time(daemon.id()) - before).div_duration_f64(WATCHED_FOR),
             0.1,
+        );
+    }
+    // What an idle daemon has given back, the next prompt pays for.
+    let payload = sandboxes[0].root().join("payload.json");
+    std::fs::write(&payload, sessions[0].payload("PermissionRequest", &bash("make")).to_string())
+        .unwrap();
+    for (name, mut command) in [
+        ("cat", sandboxes[0].command("/bin/cat")),
+        ("aye", sessions[0].hook_command()),
+        ("ccbb", ccbb.hook()),
+    ] {
+        let mut approve = || time_process(&mut command, &payload, "").as_secs_f64() * 1000.0;
+        println!(
+            "{name}: the first approval after idling {:.1} ms, the next {:.1} ms",
+            approve(),
+            approve()
         );
     }
 }

@@ -12,6 +12,7 @@ use aye_hub::{Hub, Setting};
 use crate::Daemon;
 
 const START_UP: Duration = Duration::from_millis(300);
+const IDLE_AFTER: Duration = Duration::from_secs(20);
 const SPOOL_INTERVAL: Duration = Duration::from_secs(30);
 const PRUNE_EVERY_ROUNDS: u32 = 120;
 /// Spooled lines between two waits for the store, so that its queue does not fill.
@@ -25,10 +26,7 @@ const MAX_DOUBTS: u32 = 24;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub(crate) fn start(daemon: &Arc<Daemon>) {
-    tokio::spawn(async {
-        tokio::time::sleep(START_UP).await;
-        aye_os::release_start_up_code();
-    });
+    tokio::spawn(shrink_when_idle(daemon.hub.clone()));
     let daemon = daemon.clone();
     tokio::spawn(async move {
         for round in 0.. {
@@ -44,6 +42,22 @@ pub(crate) fn start(daemon: &Arc<Daemon>) {
             tokio::time::sleep(SPOOL_INTERVAL).await;
         }
     });
+}
+
+/// After start-up, and once after each spell of work.
+async fn shrink_when_idle(hub: Hub) {
+    let mut snapshots = hub.snapshots();
+    tokio::time::sleep(START_UP).await;
+    loop {
+        aye_os::release_free_memory();
+        aye_os::release_unused_code();
+        let _ = snapshots.changed().await;
+        snapshots.mark_changed();
+        while snapshots.has_changed().unwrap_or(false) {
+            snapshots.mark_unchanged();
+            tokio::time::sleep(IDLE_AFTER).await;
+        }
+    }
 }
 
 /// A clock that has jumped years ahead must not empty the log, so a long gap since the last pruning

@@ -21,7 +21,7 @@ pub use system::{
     Accepted, Listener, ProcessGroup, SERVICE_MANAGER, Stream, command_of, connect,
     connection_belongs_to, create_private_dir, has_desktop, hide_console, notification_command,
     private_file, process_exists, process_exit, raise_file_limit, release_free_memory,
-    release_start_up_code, shell_command, spawn_detached, stop_requested, terminal_input_time,
+    release_unused_code, shell_command, spawn_detached, stop_requested, terminal_input_time,
     user_id, with_low_priority,
 };
 pub use text::{decode_text, read_text, without_mark};

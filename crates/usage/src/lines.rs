@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 /// Small enough to stay in the processor's cache between being filled and being searched.
 const BUFFER_BYTES: usize = 128 * 1024;
-/// A line of more than this is cut down to its ends.
+/// A longer line is never held whole.
 const LINE_BYTES: usize = 256 * 1024;
 /// Longer than anything searched for, so that no match is cut in two.
 const END_BYTES: usize = 32;
@@ -48,9 +48,9 @@ pub(crate) struct LineReader {
 }
 
 impl LineReader {
-    /// A very long line that does not hold `wanted` is handed on as its two ends alone.
+    /// A line that spans two reads and does not hold `wanted` is handed on as its two ends alone.
     pub fn new(wanted: &'static Finder) -> Self {
-        let carried = Carried { bytes: Vec::new(), wanted, cut_and_wanted: None };
+        let carried = Carried { bytes: Vec::new(), wanted, is_wanted: false };
         Self { buffer: vec![0; BUFFER_BYTES], carried }
     }
 
@@ -73,7 +73,7 @@ impl LineReader {
             let filled = file.read(buffer)?;
             if filled == 0 {
                 if let Some(start) = start {
-                    visit(Line { text: carried.text(&[], file, start..offset), finished: false });
+                    visit(Line { text: carried.text(&[], file, start..offset)?, finished: false });
                 }
                 break;
             }
@@ -82,7 +82,7 @@ impl LineReader {
                 offset += length as u64 + 1;
                 if let Some(start) = start {
                     visit(Line {
-                        text: carried.text(&rest[..length], file, start..offset),
+                        text: carried.text(&rest[..length], file, start..offset)?,
                         finished: true,
                     });
                     end = Some(offset);
@@ -100,37 +100,52 @@ impl LineReader {
     }
 }
 
-/// The part of a line that came in earlier reads.
+/// The ends of a line that began in an earlier read. Most such lines are a tool's long output, so
+/// reading the few wanted ones again costs less than copying them all.
 struct Carried {
     bytes: Vec<u8>,
     wanted: &'static Finder<'static>,
-    /// Set once the middle has been dropped; it says whether that held what is wanted.
-    cut_and_wanted: Option<bool>,
+    is_wanted: bool,
 }
 
 impl Carried {
     fn clear(&mut self) {
         self.bytes.clear();
-        self.cut_and_wanted = None;
+        self.is_wanted = false;
     }
 
     fn push(&mut self, part: &[u8]) {
-        self.bytes.extend_from_slice(part);
-        if self.bytes.len() > LINE_BYTES || self.cut_and_wanted.is_some() {
-            *self.cut_and_wanted.get_or_insert(false) |= self.wanted.find(&self.bytes).is_some();
+        let (head, rest) = part.split_at(part.len().min(END_BYTES));
+        self.bytes.extend_from_slice(head);
+        self.is_wanted = self.is_wanted
+            || self.wanted.find(&self.bytes).is_some()
+            || self.wanted.find(part).is_some();
+        self.bytes.extend_from_slice(&rest[rest.len().saturating_sub(END_BYTES)..]);
+        if self.bytes.len() > 2 * END_BYTES {
             self.bytes.drain(END_BYTES..self.bytes.len() - END_BYTES);
         }
     }
 
     /// The line that ends with `last`, and lies at `place` in the file.
-    fn text<'a>(&'a mut self, last: &'a [u8], file: &'a File, place: Range<u64>) -> Text<'a> {
+    fn text<'a>(
+        &'a mut self,
+        last: &'a [u8],
+        mut file: &'a File,
+        place: Range<u64>,
+    ) -> io::Result<Text<'a>> {
         if self.bytes.is_empty() {
-            return Text::Buffered(last);
+            return Ok(Text::Buffered(last));
         }
         self.push(last);
-        match self.cut_and_wanted {
-            Some(true) => Text::OnDisk(file, place),
-            _ => Text::Buffered(&self.bytes),
+        let length = (place.end - place.start) as usize;
+        if self.is_wanted || self.wanted.find(&self.bytes).is_some() {
+            if length > LINE_BYTES {
+                return Ok(Text::OnDisk(file, place));
+            }
+            self.bytes.resize(length, 0);
+            file.seek(SeekFrom::Start(place.start))?;
+            file.read_exact(&mut self.bytes)?;
         }
+        Ok(Text::Buffered(&self.bytes))
     }
 }

@@ -13,7 +13,7 @@ use std::path::Path;
 pub use inspect::{connection_belongs_to, terminal_input_time};
 pub use process::{
     ProcessGroup, command_of, hide_console, process_exists, process_exit, raise_file_limit,
-    release_free_memory, release_start_up_code, shell_command, spawn_detached, stop_requested,
+    release_free_memory, release_unused_code, shell_command, spawn_detached, stop_requested,
     with_low_priority,
 };
 pub use socket::{Accepted, Listener, Stream, connect, socket_folder};

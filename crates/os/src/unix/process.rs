@@ -56,11 +56,11 @@ pub fn release_free_memory() {
     }
 }
 
-/// Linux maps a program's code in large chunks, so after start-up most of what is resident is code
+/// Linux maps a program's code in large chunks, so most of what is resident is code
 /// that ran once or never: the CLI, TLS, Bluetooth. This unmaps the program's read-only pages; those
 /// still in use come back from the page cache.
 #[cfg(target_os = "linux")]
-pub fn release_start_up_code() {
+pub fn release_unused_code() {
     /// A multiple of every page size, so that no page shared with writable data is touched.
     const ALIGNMENT: usize = 64 * 1024;
 
@@ -94,7 +94,7 @@ pub fn release_start_up_code() {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn release_start_up_code() {}
+pub fn release_unused_code() {}
 
 /// Each open prompt holds a socket, and the usual limit is 256 or 1,024 files.
 pub fn raise_file_limit() {

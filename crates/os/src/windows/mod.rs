@@ -105,7 +105,7 @@ pub fn with_low_priority(command: &mut Command) -> &mut Command {
 
 pub fn release_free_memory() {}
 
-pub fn release_start_up_code() {}
+pub fn release_unused_code() {}
 
 /// Windows has no such limit.
 pub fn raise_file_limit() {}
