@@ -11,7 +11,7 @@ use serde::Deserialize;
 /// Small enough to stay in the processor's cache between being filled and being searched.
 const BUFFER_BYTES: usize = 128 * 1024;
 /// A longer line is never held whole.
-const LINE_BYTES: usize = 256 * 1024;
+const LINE_BYTES: usize = 1024 * 1024;
 /// Longer than anything searched for, so that no match is cut in two.
 const END_BYTES: usize = 32;
 
@@ -42,8 +42,13 @@ impl<'a> Text<'a> {
     }
 }
 
+/// Reads go from the start of a page to the start of a page. At some other offsets, the kernel's
+/// copying is several times slower on AMD's processors.
+#[repr(align(4096))]
+struct Buffer([u8; BUFFER_BYTES]);
+
 pub(crate) struct LineReader {
-    buffer: Vec<u8>,
+    buffer: Box<Buffer>,
     carried: Carried,
 }
 
@@ -51,7 +56,7 @@ impl LineReader {
     /// A line that spans two reads and does not hold `wanted` is handed on as its two ends alone.
     pub fn new(wanted: &'static Finder) -> Self {
         let carried = Carried { bytes: Vec::new(), wanted, is_wanted: false };
-        Self { buffer: vec![0; BUFFER_BYTES], carried }
+        Self { buffer: Box::new(Buffer([0; BUFFER_BYTES])), carried }
     }
 
     /// Visits each line that starts within `range`, so that adjoining ranges share a file's lines
@@ -69,15 +74,16 @@ impl LineReader {
         let mut start = (range.start == 0).then_some(0);
         let mut end = None;
         while start.unwrap_or(offset) < range.end {
-            file.seek(SeekFrom::Start(offset))?;
-            let filled = file.read(buffer)?;
-            if filled == 0 {
+            let early = offset as usize % align_of::<Buffer>();
+            file.seek(SeekFrom::Start(offset - early as u64))?;
+            let filled = file.read(&mut buffer.0)?;
+            if filled <= early {
                 if let Some(start) = start {
                     visit(Line { text: carried.text(&[], file, start..offset)?, finished: false });
                 }
                 break;
             }
-            let mut rest = &buffer[..filled];
+            let mut rest = &buffer.0[early..filled];
             while let Some(length) = memchr(b'\n', rest) {
                 offset += length as u64 + 1;
                 if let Some(start) = start {
