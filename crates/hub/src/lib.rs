@@ -176,6 +176,14 @@ impl Hub {
         self.lock().transports.remove(name);
     }
 
+    pub fn has_transport(&self, name: &str) -> bool {
+        self.lock().transports.contains_key(name)
+    }
+
+    pub fn has_transport_problem(&self) -> bool {
+        self.lock().transports.values().any(|transport| transport.problem.is_some())
+    }
+
     pub fn transports(&self) -> BTreeMap<String, Transport> {
         self.lock().transports.clone()
     }

@@ -36,7 +36,9 @@ impl Robots {
         tokio::spawn(async move {
             loop {
                 tokio::time::sleep(lan::CHECK_INTERVAL).await;
-                follower.refresh();
+                if follower.0.hub.has_transport(TRANSPORT) {
+                    follower.refresh();
+                }
             }
         });
     }

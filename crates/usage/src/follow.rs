@@ -182,15 +182,16 @@ impl<H: Host> Worker<H> {
         self.stale.extend(appeared.iter().cloned());
         appeared.iter().try_for_each(|folder| store.add_folder(folder))?;
         let stale = std::mem::take(&mut self.stale);
-        let mut scan = Scan::plan(store, &stale)?;
-        if scan.bytes() > BACKLOG_BYTES {
-            drop(scan);
-            self.host.read_backlog();
-            scan = Scan::plan(store, &stale)?;
+        if !stale.is_empty() {
+            let mut scan = Scan::plan(store, &stale)?;
+            if scan.bytes() > BACKLOG_BYTES {
+                drop(scan);
+                self.host.read_backlog();
+                scan = Scan::plan(store, &stale)?;
+            }
+            let unreadable = scan.run(store, |_| ())?;
+            unreadable.iter().for_each(|it| self.host.complain(it.to_string()));
         }
-        scan.run(store, |_| ())?
-            .iter()
-            .for_each(|unreadable| self.host.complain(unreadable.to_string()));
 
         let now = self.host.now();
         if !stale.is_empty()

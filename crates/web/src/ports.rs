@@ -55,8 +55,12 @@ impl Web {
         let mut preferences = self.0.robots.preference_changes();
         tokio::spawn(async move {
             loop {
-                let _ = tokio::time::timeout(lan::CHECK_INTERVAL, preferences.changed()).await;
-                follower.refresh();
+                let changed =
+                    tokio::time::timeout(lan::CHECK_INTERVAL, preferences.changed()).await;
+                let is_on_lan = follower.0.ports.lock().certificate.is_some();
+                if changed.is_ok() || is_on_lan || follower.0.hub.has_transport_problem() {
+                    follower.refresh();
+                }
             }
         });
     }

@@ -127,7 +127,7 @@ impl Tcp {
     /// Follows the machine from network to network. With no device left, only loopback stays open,
     /// so that a revoked device on this machine is told why.
     fn refresh(&self) {
-        let listening = self.0.hub.transports().contains_key("tcp");
+        let listening = self.0.hub.has_transport("tcp");
         match self.0.hub.setting(&SAVED) {
             Some(saved) if self.is_on() && !saved.is_loopback_only() => {
                 self.listen(&saved, &lan::all());
