@@ -191,6 +191,7 @@ pub enum Part {
     Restart,
     Buddy,
     Robot,
+    Usage,
     Disk,
     Damage,
 }

@@ -1,5 +1,7 @@
 //! What `aye status` warns of, and the doctor finds a fix for.
 
+use std::collections::HashSet;
+
 use aye_config::Config;
 
 use crate::Daemon;
@@ -8,8 +10,6 @@ use crate::control::Part;
 pub(crate) fn problems(daemon: &Daemon) -> Vec<(Part, String)> {
     let mut config = Vec::from_iter(daemon.config_problem.clone());
     config.extend(daemon.supervisor.problems());
-    // A syntax error stops every reader of the file.
-    config.dedup_by(|later, earlier| later.split(';').next() == earlier.split(';').next());
     config.extend(daemon.push.idle_routes());
     let is_stale = aye_config::load::<Config>(&daemon.home.config_file())
         .is_ok_and(|now| now != daemon.config && daemon.config_problem.is_none());
@@ -22,8 +22,12 @@ pub(crate) fn problems(daemon: &Daemon) -> Vec<(Part, String)> {
         (Part::Restart, Vec::from_iter(stale)),
         (Part::Buddy, Vec::from_iter(daemon.buddies.problems())),
         (Part::Robot, Vec::from_iter(daemon.robots.problems())),
-        (Part::Disk, daemon.usage.problem().into_iter().chain(unwritten).collect()),
+        (Part::Usage, Vec::from_iter(daemon.usage.problem())),
+        (Part::Disk, Vec::from_iter(unwritten)),
         (Part::Damage, Vec::from_iter(crate::damage::problems(&daemon.home))),
     ];
-    parts.into_iter().flat_map(|(part, all)| all.into_iter().map(move |it| (part, it))).collect()
+    let all = parts.into_iter().flat_map(|(part, all)| all.into_iter().map(move |it| (part, it)));
+    // A syntax error stops each reader of the file, and each says what it does instead.
+    let mut causes = HashSet::new();
+    all.filter(|(_, it)| causes.insert(it.split("; using ").next().map(str::to_owned))).collect()
 }

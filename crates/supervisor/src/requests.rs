@@ -160,8 +160,8 @@ impl Service {
         let mut all = self.0.hub.setting(&TRUSTED).unwrap_or_default();
         let (file, mut commands) = (folder.join(PROJECT_FILE), Commands::default());
         if trusted {
-            ensure!(file.exists(), "there is no file {}", file.display());
             commands = Original::read(&file).map_err(|problem| anyhow!(problem))?.commands();
+            ensure!(file.exists(), "there is no file {}", file.display());
             ensure!(commands != Commands::default(), "{} names no commands", file.display());
             all.insert(folder, commands.clone());
             self.note_problem(&file.to_string_lossy(), None);

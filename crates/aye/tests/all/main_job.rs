@@ -39,11 +39,11 @@ fn the_installed_hooks_start_the_daemon_judge_calls_and_take_a_devices_answer() 
 fn the_page_comes_with_every_asset() {
     let sandbox = sandbox();
     let http = Http::paired(&sandbox);
-    let page = http.get("/");
+    let loaders = format!("{}{}", http.get("/"), http.get("/views.js"));
     let sources = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../web/assets")).unwrap();
     for source in sources.map(Result::unwrap) {
         let name = source.file_name().into_string().unwrap();
-        assert!(page.as_str().unwrap().contains(&name), "the page does not load {name}");
+        assert!(loaders.contains(&name), "the page does not load {name}");
         assert_eq!(http.get(&format!("/{name}")), fs::read_to_string(source.path()).unwrap());
     }
 }

@@ -392,6 +392,7 @@ fn every_view_fits_and_has_names_and_contrast_in_both_themes_and_languages() {
         }
     }
     browser.click("[href='#sessions']");
+    browser.wait_for("#sessions .state");
     assert_eq!(browser.texts("#sessions .state"), ["Waiting", "Waiting", "Failed", "Working"]);
     browser.click("[href='#history']");
     browser.wait_for_text("#history-rows", "npm test");

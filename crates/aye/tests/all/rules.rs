@@ -178,8 +178,8 @@ fn rules_are_imported_added_and_removed() {
     for _ in 0..2 {
         assert!(sandbox.aye(&["rules", "import"]).starts_with("left out: line 1: ("));
     }
-    sandbox.aye(&["rules", "ask", "npm", "go"]);
-    sandbox.aye(&["rules", "remove", "npm"]);
+    sandbox.aye(&["rules", "ask", "npm *", "go"]);
+    sandbox.aye(&["rules", "remove", "npm *"]);
     assert!(sandbox.aye_fails(&["rules", "remove", "--global", "go"]).contains("no rule"));
     assert_eq!(sandbox.aye(&["rules"]), "guard  strict\nask    go\nallow  Regex(^make)\n");
 }

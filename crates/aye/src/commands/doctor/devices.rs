@@ -34,12 +34,13 @@ pub fn check(daemon: &Running, known: &[String], findings: &mut Findings) -> any
     let problems: Vec<(Part, String)> = daemon.client.call(&Request::Problems).unwrap_or_default();
     for (part, problem) in problems {
         let (check, fix) = match part {
-            Part::Config if known.iter().any(|known| problem.contains(known)) => continue,
+            _ if known.iter().any(|known| problem.contains(known)) => continue,
             // It comes with its device, below.
             Part::Buddy => continue,
             Part::Config => ("config", CONFIG_FIX),
             Part::Restart => ("config", "run `aye stop`; the next session starts it again"),
             Part::Robot => ("devices", "the page's Robot tab has its log"),
+            Part::Usage => ("usage", "correct that; only the figures for usage depend on it"),
             Part::Disk => {
                 ("data", "make room, or mend that file's permissions; leave the daemon running")
             }
