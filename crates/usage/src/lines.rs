@@ -5,8 +5,9 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use memchr::memchr;
-use memchr::memmem::Finder;
 use serde::Deserialize;
+
+use crate::record::{USAGE_KEY, is_users};
 
 /// Small enough to stay in the processor's cache between being filled and being searched.
 const BUFFER_BYTES: usize = 128 * 1024;
@@ -53,14 +54,13 @@ pub(crate) struct LineReader {
 }
 
 impl LineReader {
-    /// A line that spans two reads and does not hold `wanted` is handed on as its two ends alone.
-    pub fn new(wanted: &'static Finder) -> Self {
-        let carried = Carried { bytes: Vec::new(), wanted, is_wanted: false };
-        Self { buffer: Box::new(Buffer([0; BUFFER_BYTES])), carried }
+    pub fn new() -> Self {
+        Self { buffer: Box::new(Buffer([0; BUFFER_BYTES])), carried: Carried::default() }
     }
 
     /// Visits each line that starts within `range`, so that adjoining ranges share a file's lines
-    /// out exactly. Returns the offset after the last finished line, if there was one.
+    /// out exactly. Returns the offset after the last finished line, if there was one. A line that
+    /// spans two reads and has no usage is handed on as its two ends alone.
     pub fn read(
         &mut self,
         mut file: &File,
@@ -108,24 +108,27 @@ impl LineReader {
 
 /// The ends of a line that began in an earlier read. Most such lines are a tool's long output, so
 /// reading the few wanted ones again costs less than copying them all.
+#[derive(Default)]
 struct Carried {
     bytes: Vec<u8>,
-    wanted: &'static Finder<'static>,
-    is_wanted: bool,
+    /// `None` until that is known.
+    is_wanted: Option<bool>,
 }
 
 impl Carried {
     fn clear(&mut self) {
         self.bytes.clear();
-        self.is_wanted = false;
+        self.is_wanted = None;
     }
 
     fn push(&mut self, part: &[u8]) {
+        if self.bytes.is_empty() && is_users(part) {
+            self.is_wanted = Some(false);
+        }
         let (head, rest) = part.split_at(part.len().min(END_BYTES));
         self.bytes.extend_from_slice(head);
-        self.is_wanted = self.is_wanted
-            || self.wanted.find(&self.bytes).is_some()
-            || self.wanted.find(part).is_some();
+        let found = || USAGE_KEY.find(&self.bytes).or_else(|| USAGE_KEY.find(part));
+        self.is_wanted = self.is_wanted.or_else(|| found().map(|_| true));
         self.bytes.extend_from_slice(&rest[rest.len().saturating_sub(END_BYTES)..]);
         if self.bytes.len() > 2 * END_BYTES {
             self.bytes.drain(END_BYTES..self.bytes.len() - END_BYTES);
@@ -144,7 +147,7 @@ impl Carried {
         }
         self.push(last);
         let length = (place.end - place.start) as usize;
-        if self.is_wanted || self.wanted.find(&self.bytes).is_some() {
+        if self.is_wanted == Some(true) || USAGE_KEY.find(&self.bytes).is_some() {
             if length > LINE_BYTES {
                 return Ok(Text::OnDisk(file, place));
             }

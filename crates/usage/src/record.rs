@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use memchr::memchr2_iter;
 use memchr::memmem::Finder;
+use memchr::{memchr, memchr2_iter};
 use serde::Deserialize;
 
 use crate::lines::Text;
@@ -14,6 +14,15 @@ use crate::tokens::{Tariff, Tokens};
 /// Inside a JSON string this would be written with backslashes, so quoted records rarely get as far as the parser.
 pub(crate) static USAGE_KEY: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""usage""#));
 static MESSAGE_ID: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""message":{"id":""#));
+
+/// Whether the start of a line shows that it is the user's record, as a tool's output is. Those hold
+/// most of the bytes, and need no search.
+pub(crate) fn is_users(start: &[u8]) -> bool {
+    static TYPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""type":"user""#));
+    let fields = start.get(1..start.len().min(512)).unwrap_or_default();
+    // Before the next brace, a key is the record's own.
+    TYPE.find(&fields[..memchr(b'{', fields).unwrap_or(fields.len())]).is_some()
+}
 
 /// A line that is not a record, or an assistant's record whose usage cannot be read.
 pub(crate) struct Damaged;
@@ -42,7 +51,8 @@ impl ReplyReader {
         if !matches!(line.trim_ascii(), [] | [b'{', .., b'}']) {
             return Err(Damaged);
         }
-        let Some(start) = USAGE_KEY.find(line) else { return Ok(None) };
+        let found = (!is_users(line)).then(|| USAGE_KEY.find(line));
+        let Some(start) = found.flatten() else { return Ok(None) };
         let usage = &line[start..];
         if USAGE_KEY.find(&usage[1..]).is_some() {
             // Only the parser can tell which of them is the message's own.

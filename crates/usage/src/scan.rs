@@ -13,7 +13,6 @@ use aye_store::Result;
 use crate::files::{self, Bookmark, Stamp, Unreadable};
 use crate::lines::LineReader;
 use crate::piece::{self, Findings};
-use crate::record::USAGE_KEY;
 use crate::store::Store;
 
 const PIECE_BYTES: u64 = 4 << 20;
@@ -134,7 +133,7 @@ impl Scan {
     ) -> Vec<io::Result<Findings>> {
         let (next, found) = (AtomicUsize::new(0), AtomicUsize::new(0));
         let work = || {
-            let mut lines = LineReader::new(&USAGE_KEY);
+            let mut lines = LineReader::new();
             let mut results = Vec::new();
             while found.load(Relaxed) < batch {
                 let index = next.fetch_add(1, Relaxed);

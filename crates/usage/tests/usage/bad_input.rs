@@ -113,6 +113,17 @@ fn a_long_line_is_counted_wherever_a_read_divides_its_usage() {
 }
 
 #[test]
+fn only_a_records_own_type_makes_it_the_users() {
+    let scratch = Scratch::new();
+    for (id, first) in
+        [("m1", r#"{"from":{"type":"user"},"#), ("m2", r#"{"a":"\"type\":\"user\"","#)]
+    {
+        scratch.append("a.jsonl", reply(id, 1).replacen('{', first, 1));
+    }
+    assert_eq!(scratch.counts(), (2, 0));
+}
+
+#[test]
 fn truncated_and_replaced_files_lose_nothing_and_repeat_nothing() {
     let scratch = Scratch::new();
     let path = scratch.projects.join("a.jsonl");
