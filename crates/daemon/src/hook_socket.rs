@@ -17,20 +17,20 @@ use crate::Daemon;
 pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(crate) async fn serve(daemon: Arc<Daemon>, stream: Accepted, peer: Option<u32>) {
-    if let Err(error) = exchange(&daemon, &mut Lines::new(stream), peer).await {
+    if let Err(error) = exchange(&daemon, Lines::new(stream), peer).await {
         tracing::debug!("hook: {error}");
     }
 }
 
 async fn exchange(
     daemon: &Daemon,
-    lines: &mut Lines<Accepted>,
+    mut lines: Lines<Accepted>,
     peer: Option<u32>,
 ) -> io::Result<()> {
     let request = serde_json::from_slice(&timeout(PATIENCE, lines.next(MAX_REQUEST)).await??);
     let Request { version, pid, mut origin, mut body } = match request {
         Ok(request) => request,
-        Err(error) => return send(lines, &Reply::Release).await.and(Err(error.into())),
+        Err(error) => return send(&mut lines, &Reply::Release).await.and(Err(error.into())),
     };
     // macOS cannot name a peer that has already left, as a hook that only reports has. Linux gives
     // 0 for one outside the daemon's own pid namespace.
@@ -47,8 +47,11 @@ async fn exchange(
             let code = origin.local.as_ref().and_then(|_| daemon.tcp.session_code(&origin.session));
             daemon.observer.expect(&origin);
             hub.handle(Event::Report { origin, signal: Signal::Started });
-            send(lines, &Reply::Welcome { code, outdated: daemon.instance.is_outdated(&version) })
-                .await
+            send(
+                &mut lines,
+                &Reply::Welcome { code, outdated: daemon.instance.is_outdated(&version) },
+            )
+            .await
         }
         Body::Report(signals) => {
             daemon.observer.expect(&origin);
@@ -57,8 +60,10 @@ async fn exchange(
             }
             Ok(())
         }
-        Body::Park(park) => crate::parked_hook::serve(daemon, lines, origin, park).await,
-        Body::Ask(ask) => wait(daemon, lines, origin, ask).await,
+        Body::Park(park) => {
+            crate::parked_hook::serve(daemon, &mut lines.resting(), origin, park).await
+        }
+        Body::Ask(ask) => wait(daemon, &mut lines, origin, ask).await,
     }
 }
 

@@ -16,6 +16,11 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         Lines { reader: BufReader::with_capacity(BUFFER, reader), partial: Vec::new() }
     }
 
+    /// For a peer that will say nothing for hours, and has nothing unread.
+    pub fn resting(self) -> Lines<R> {
+        Lines { reader: BufReader::with_capacity(BUFFER / 8, self.reader.into_inner()), ..self }
+    }
+
     /// The next whole line. Fails with `UnexpectedEof` once the peer has closed, and with
     /// `InvalidData` past `limit` bytes. Safe to cancel.
     pub async fn next(&mut self, limit: usize) -> io::Result<Vec<u8>> {
