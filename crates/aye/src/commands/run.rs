@@ -22,7 +22,7 @@ const WITH_PROMPT: &str = r#"set -- "$@" -- "$AYE_PROMPT"; unset AYE_PROMPT; exe
 
 const FIRST_OUTPUT: Duration = Duration::from_secs(3);
 /// A program that complains and exits does both within this.
-const SETTLING: Duration = Duration::from_millis(200);
+const SETTLING: Duration = Duration::from_millis(400);
 const POLL: Duration = Duration::from_millis(25);
 
 pub const HELP: &str = "\
@@ -107,21 +107,18 @@ fn early_failure(tmux: &Path, socket: &str) -> Option<String> {
         Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
     };
     let screen = || tell(&["capture-pane", "-p", "-J", "-S", "-"]);
-    let ending = || {
-        tell(&["display", "-p", "#{pane_dead}:#{pane_dead_status}"])
-            .filter(|it| it.starts_with('1'))
-    };
+    let is_dead = || tell(&["display", "-p", "#{pane_dead}"]).filter(|dead| dead == "1");
     let has_printed = || screen().filter(|screen| !screen.is_empty());
-    retry_until(Instant::now() + FIRST_OUTPUT, POLL, || ending().or_else(has_printed));
-    retry_until(Instant::now() + SETTLING, POLL, ending);
+    retry_until(Instant::now() + FIRST_OUTPUT, POLL, || is_dead().or_else(has_printed));
+    retry_until(Instant::now() + SETTLING, POLL, is_dead);
     tell(&["set-option", "-w", "remain-on-exit", "off"]);
-    let (ending, screen) = (ending()?, screen()?);
+    is_dead()?;
+    // tmux can miss a child's exit until its next one.
+    let status = tell(&["run-shell", "true", ";", "display", "-p", "#{pane_dead_status}"])?;
+    let screen = screen()?;
     tell(&["kill-server"]);
-    let lines = screen
-        .lines()
-        .map(str::trim)
-        .filter(|it| !it.is_empty() && !it.starts_with("Pane is dead"));
-    (ending != "1:0").then(|| lines.collect::<Vec<_>>().join(" "))
+    let lines = screen.lines().filter(|it| !it.is_empty() && !it.starts_with("Pane is dead"));
+    (status != "0").then(|| lines.map(str::trim).collect::<Vec<_>>().join(" "))
 }
 
 /// tmux reads an argument that ends in a semicolon as the end of its command.

@@ -83,7 +83,7 @@ fn uninstalling_names_the_mcp_server_only_if_it_was_added() {
 fn aye_run_passes_on_the_complaint_of_a_claude_that_exits_at_once() {
     let mut sandbox = sandbox();
     sandbox.aye(&["install"]);
-    sandbox.stand_in("claude", "echo \"error: unknown option $1\" >&2; exit 1");
+    sandbox.stand_in("claude", "echo \"error: unknown option $1\" >&2; sleep 0.05; exit 1");
     let _daemon = sandbox.start_daemon();
     let said = sandbox.aye_fails(&["run", "--goal", "x", "--", "--permision-mode"]);
     assert!(said.ends_with("exited at once: error: unknown option --permision-mode\n"), "{said}");
