@@ -19,7 +19,7 @@ const COMMANDS: [(&str, &str); 38] = [
     ("doctor --wait 0", "hooks"),
     ("statusline", "waiting"),
     ("devices", "tcp-"),
-    ("log", "webshop"),
+    ("log", "project"),
     ("log -n 0", "webshop"),
     ("log -n 0 --json", "webshop"),
     ("log --search terraform", ""),

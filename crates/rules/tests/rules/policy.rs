@@ -123,7 +123,7 @@ fn a_deny_rule_finds_its_flags_values_operands_and_scripts_however_they_are_writ
                  'scripts/release.sh *', 'cat a.txt', 'git push', 'Edit(docs/**)']",
     );
     let denied = "kubectl get pods -n prod; aws s3 ls --profile prod; /usr/bin/head -n1 x; make -j 4 ENV=x build deploy;
-        bash ./deploy.sh; /work/Deploy.sh now; ./scripts/release.sh 1; cat ./a.txt; cp -r x/docs .; git rm -r docs;
+        bash ./deploy.sh; /srv/Deploy.sh now; ./scripts/release.sh 1; cat ./a.txt; cp -r x/docs .; git rm -r docs;
         git restore docs/x; rsync x docs/; patch docs/x x.diff; dd if=x of=docs/x";
     world.expect(Deny, &denied.split(';').collect::<Vec<_>>());
     let others =
