@@ -5,11 +5,11 @@ use std::fs;
 use aye_testkit::Sandbox;
 use serde_json::{Value, json};
 
-/// A sandbox whose project has a plain file, a secret and a folder.
+/// A sandbox whose project has a file and a folder.
 fn furnished() -> Sandbox {
     let sandbox = crate::sandbox();
     fs::create_dir(sandbox.project.join("private")).unwrap();
-    for file in ["a.txt", "id_rsa", "private/b.txt"] {
+    for file in ["a.txt", "private/b.txt"] {
         fs::write(sandbox.project.join(file), "text").unwrap();
     }
     sandbox
@@ -83,9 +83,11 @@ fn rules_may_name_a_path_in_any_spelling() {
             .unwrap();
         expect(&sandbox, &[("cat private/b.txt", "none"), ("cat a.txt", "allow")]);
     }
-    let rules = "[rules]\ndeny = ['Read(BASH/private)']\nallow = ['Read(BASH/id_rsa)']";
-    sandbox.write_config(&spelled(&sandbox, rules));
-    expect(&sandbox, &[("cat private/b.txt", "deny"), ("cat id_rsa", "allow")]);
+    let rules = "[rules]\ndeny = ['Read(BASH/private)']\nallow = ['Read(BASH/../notes)']";
+    sandbox.write_config(&spelled(&sandbox, rules).replace("/project/..", ""));
+    let cases =
+        [("cat private/b.txt", "deny"), ("cat ../notes", "allow"), ("cat ../other", "none")];
+    expect(&sandbox, &cases);
 }
 
 #[test]
