@@ -163,6 +163,19 @@ impl Update {
     }
 }
 
+/// What a problem is with.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Config,
+    Restart,
+    Buddy,
+    Robot,
+    Usage,
+    Disk,
+    Damage,
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -181,17 +194,4 @@ mod tests {
         assert_eq!(Update::between(&open, &parked).applied_to(&open).prompts, parked.prompts);
         assert!(Update::between(&parked, &parked).snapshot.prompts.is_empty());
     }
-}
-
-/// What a problem is with.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Part {
-    Config,
-    Restart,
-    Buddy,
-    Robot,
-    Usage,
-    Disk,
-    Damage,
 }

@@ -1,11 +1,11 @@
 use std::io::{self, BufRead};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use aye_core::Visible;
 use aye_hook::rules;
 use aye_os::Home;
-use aye_rules::{Class, Effect, Explained, Judgement, Request};
+use aye_rules::{Class, Effect, Explained, Judgement, Places, Policy, Request};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -47,14 +47,16 @@ struct Line {
 }
 
 pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
-    super::rules::warn(&rules::load(&super::rules::at(home, &options.cwd)?))?;
-    let Some(command) = &options.command else { return lines(home, options) };
+    let places = super::rules::at(home, &options.cwd)?;
+    let policy = rules::load(&places);
+    super::rules::warn(&policy)?;
+    let Some(command) = &options.command else { return lines(home, options, &places, &policy) };
     let input = match options.tool.as_str() {
         "Bash" | "PowerShell" => json!({"command": command}),
         tool => serde_json::from_str(command)
             .with_context(|| format!("the input of {tool} must be JSON"))?,
     };
-    let judgement = judge(home, options, &options.cwd, &input)?;
+    let judgement = judge(&policy, options, &input);
     if !options.format.json {
         return Ok(explain(&judgement)?);
     }
@@ -64,10 +66,8 @@ pub fn run(home: &Home, options: &Options) -> anyhow::Result<()> {
     Ok(output::json(&report)?)
 }
 
-fn lines(home: &Home, options: &Options) -> anyhow::Result<()> {
+fn lines(home: &Home, options: &Options, places: &Places, policy: &Policy) -> anyhow::Result<()> {
     let mut unreadable = 0;
-    let places = super::rules::at(home, &options.cwd)?;
-    let policy = rules::load(&places);
     for line in io::stdin().lock().split(b'\n') {
         let line = line?;
         let line = String::from_utf8_lossy(&line);
@@ -77,12 +77,10 @@ fn lines(home: &Home, options: &Options) -> anyhow::Result<()> {
             Ok(Line { command, cwd }) => {
                 let input = json!({"command": command});
                 let judgement = match cwd.filter(|cwd| *cwd != places.cwd) {
-                    Some(elsewhere) => judge(home, options, &elsewhere, &input)?,
-                    None => policy.judge(Request {
-                        tool: &options.tool,
-                        input: &input,
-                        mode: &options.mode,
-                    }),
+                    Some(elsewhere) => {
+                        judge(&rules::load(&super::rules::at(home, &elsewhere)?), options, &input)
+                    }
+                    None => judge(policy, options, &input),
                 };
                 output::json(&summary(&judgement))?;
             }
@@ -103,14 +101,8 @@ fn lines(home: &Home, options: &Options) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn judge<'a>(
-    home: &Home,
-    options: &'a Options,
-    folder: &Path,
-    input: &'a Value,
-) -> io::Result<Judgement<'a>> {
-    let places = super::rules::at(home, folder)?;
-    Ok(rules::load(&places).judge(Request { tool: &options.tool, input, mode: &options.mode }))
+fn judge<'a>(policy: &Policy, options: &'a Options, input: &'a Value) -> Judgement<'a> {
+    policy.judge(Request { tool: &options.tool, input, mode: &options.mode })
 }
 
 fn summary(judgement: &Judgement) -> Value {

@@ -27,3 +27,14 @@ pub mod supervise;
 pub mod trust;
 pub mod usage;
 pub mod watchdog;
+
+use std::path::Path;
+
+use anyhow::Context;
+
+/// A file that the user has asked for, so that its absence is an error.
+fn read_named_file(path: &Path) -> anyhow::Result<String> {
+    aye_os::read_text(path)
+        .with_context(|| format!("cannot read {}", path.display()))?
+        .with_context(|| format!("there is no file {}", path.display()))
+}

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use aye_daemon::{Client, Request};
 use aye_os::Home;
 use aye_robot::{FACTORY_TOKEN, PAIR_WITHIN, Pairing, Variables};
@@ -64,12 +64,8 @@ pub fn run(home: &Home, options: Options) -> anyhow::Result<()> {
 }
 
 fn variables(options: &Options) -> anyhow::Result<Variables> {
-    let read = |path: &PathBuf| {
-        let text =
-            aye_os::read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
-        text.with_context(|| format!("there is no file {}", path.display()))
-    };
-    let saved = options.env_file.as_ref().map(read).transpose()?.unwrap_or_default();
+    let saved =
+        options.env_file.as_deref().map(super::read_named_file).transpose()?.unwrap_or_default();
     let mut variables = Variables::read(&saved).map_err(anyhow::Error::msg)?;
     if options.own_firmware.usb.is_some() {
         return Ok(variables);

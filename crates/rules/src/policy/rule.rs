@@ -196,8 +196,9 @@ fn starts_with(pattern: &str, line: &str) -> bool {
 /// Matches the command as written, or by its parsed form: wherever the flags stand, and however they are bundled.
 fn may_match(pattern: &str, command: &Command) -> bool {
     let pattern = without_tail(pattern).unwrap_or(pattern);
-    starts_with(pattern, command.line.trim_start_matches("./"))
-        || starts_with(pattern, &command.line)
+    starts_with(pattern, &command.line)
+        || (command.line.starts_with("./")
+            && starts_with(pattern, command.line.trim_start_matches("./")))
         || may_match_words(pattern, command, &command.words, command.named)
         || command
             .script

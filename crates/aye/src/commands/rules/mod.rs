@@ -114,12 +114,13 @@ fn add(places: &Places, list: List, Rules { rules, scope }: &Rules) -> anyhow::R
         rules.join(" ")
     );
     change(places, scope, |text, project| add_rules(text, project, list, rules))?;
-    let policy = Policy::load(places);
+    let policy = (list == List::Allow).then(|| Policy::load(places));
     for rule in rules {
         say!("  {}  {}", list.name(), Visible::new(rule))?;
+        let Some(policy) = policy.as_ref().filter(|_| !rule.contains('(')) else { continue };
         let input = json!({"command": rule.replace('*', "x")});
         let example = policy.judge(Request { tool: "Bash", input: &input, mode: "default" });
-        if list == List::Allow && !rule.contains('(') && example.verdict == Verdict::Ask {
+        if example.verdict == Verdict::Ask {
             output::warn(&format!("such a call can still ask: {}", example.reason))?;
         }
     }
@@ -189,9 +190,7 @@ fn import(places: &Places, file: Option<PathBuf>) -> anyhow::Result<()> {
         base.map_or_else(|| places.home.join(".config"), PathBuf::from)
             .join("cc-buddy-bridge/matchers.toml")
     });
-    let text = aye_os::read_text(&file)
-        .with_context(|| format!("cannot read {}", file.display()))?
-        .with_context(|| format!("there is no file {}", file.display()))?;
+    let text = super::read_named_file(&file)?;
     let import = aye_rules::import_matchers(&text)
         .map_err(|problem| anyhow!("{}, {problem}", file.display()))?;
     for skipped in &import.skipped {
