@@ -28,7 +28,8 @@ fn face_lights_and_head_follow_the_sessions_and_it_chimes_only_when_it_needs_you
     question.kill();
     session.send("StopFailure", &fixture("hooks/StopFailure.401"));
     robot.wait_until("failed", |it| looks("sad", "#FF0000")(it) && it.head == (0.0, 60.0));
-    assert!(sandbox.aye(&["statusline", "--ascii"]).contains("64%"), "its battery");
+    // A reading wakes nothing, so it is passed on at the robot's next deadline.
+    wait_until("its battery", || sandbox.aye(&["statusline", "--ascii"]).contains("64%"));
 }
 
 #[test]
