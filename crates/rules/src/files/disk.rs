@@ -101,7 +101,7 @@ pub fn walk(top: &str, budget: &Cell<usize>) -> Option<Vec<String>> {
     Some(files)
 }
 
-fn entries(folder: &str, budget: &Cell<usize>) -> Option<Vec<(String, fs::FileType)>> {
+pub fn entries(folder: &str, budget: &Cell<usize>) -> Option<Vec<(String, fs::FileType)>> {
     let spend = || budget.get().checked_sub(1).map(|left| budget.set(left));
     spend()?;
     let read = |entry: std::io::Result<fs::DirEntry>| {

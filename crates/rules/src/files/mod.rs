@@ -2,6 +2,7 @@
 //!
 //! Paths are absolute text with `/` between names, on every system.
 
+mod copies;
 mod disk;
 mod kinds;
 mod tracked;
@@ -10,6 +11,7 @@ mod windows;
 use std::cell::Cell;
 use std::path::Path;
 
+pub(crate) use self::copies::Placing;
 pub(crate) use self::disk::normalize;
 pub(crate) use self::windows::{as_in_bash, is_rooted, respelled};
 use crate::Places;

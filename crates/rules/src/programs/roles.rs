@@ -2,7 +2,7 @@
 
 use super::call::Call;
 use super::table::{Clause, Role};
-use crate::files::Mode;
+use crate::files::{Mode, Placing};
 use crate::limits::Limit;
 use crate::part::Effect;
 use crate::shell::Shell;
@@ -112,7 +112,7 @@ impl Shell<'_, '_> {
                 self.touch(part, value, Mode::Write)
             }
             Role::Path(mode) => self.touch(part, value, mode),
-            Role::Destination => self.copy_into(part, call, value),
+            Role::Destination(mode) => self.copy_into(part, call, value, mode),
             Role::Folder => self.enter(part, self.files.absolute(&self.scope.cwd, value)),
             Role::Revision => {
                 // `:!name` leaves a file out, and `HEAD:name` and `:name` show one.
@@ -163,6 +163,12 @@ impl Shell<'_, '_> {
                     self.parts[part].raise(Effect::Other, "uses a protocol other than HTTP");
                 }
             }
+            Role::Download => {
+                self.argument(part, call, Role::Url, value)?;
+                let path = value.text.split(['?', '#']).next().unwrap_or_default();
+                let name = path.rsplit('/').next().unwrap_or_default();
+                self.touch(part, &value.with_text(format!("./{name}")), Mode::Write);
+            }
             Role::Data => {
                 let field = value.text.split_once("=@").or_else(|| value.text.split_once("=<"));
                 if let Some(file) = value.text.strip_prefix('@').or(field.map(|(_, file)| file)) {
@@ -198,18 +204,22 @@ impl Shell<'_, '_> {
         Ok(())
     }
 
-    fn copy_into(&mut self, part: usize, call: &Call, target: &Value) {
-        self.touch(part, target, Mode::Write);
-        let folder = self.files.absolute(&self.scope.cwd, target).text;
-        if !folder.ends_with('/') && !std::path::Path::new(&folder).is_dir() {
-            return;
-        }
-        for source in
-            call.operands.iter().filter(|it| !std::ptr::eq(*it, target) && it.is_literal())
-        {
-            if let Some(name) = std::path::Path::new(&source.text).file_name() {
-                let landed = format!("{}/{}", target.text.trim_end_matches('/'), name.display());
-                self.touch(part, &target.with_text(landed), Mode::Write);
+    fn copy_into(&mut self, part: usize, call: &Call, target: &Value, mode: Mode) {
+        self.touch(part, target, mode);
+        let program = call.path[0].as_str();
+        let placing = if program == "ditto" || call.has_flag("-T --no-target-directory") {
+            Placing::Merged
+        } else if call.has_flag(if program == "rsync" { "-R --relative" } else { "--parents" }) {
+            Placing::ByPath
+        } else {
+            Placing::ByName
+        };
+        for source in call.operands.iter().filter(|it| !std::ptr::eq(*it, target)) {
+            match self.files.landings(&self.scope.cwd, source, target, placing) {
+                Some(paths) => paths
+                    .into_iter()
+                    .for_each(|path| self.touch(part, &target.with_text(path), Mode::Write)),
+                None => self.parts[part].doubt(),
             }
         }
     }

@@ -37,7 +37,7 @@ pub(crate) enum Role {
     Text,
     Path(Mode),
     /// A file that is written, or a folder that gets a file for each other operand.
-    Destination,
+    Destination(Mode),
     /// The folder to work in.
     Folder,
     /// A git revision, path or `revision:path`, whose content is shown.
@@ -53,6 +53,8 @@ pub(crate) enum Role {
     /// A glob that picks the files to search.
     Filter,
     Url,
+    /// An address that is saved in the current folder, under its last name.
+    Download,
     /// Data to send, where `@name` is a file.
     Data,
     /// A variable that is printed.
@@ -227,7 +229,8 @@ impl Role {
             "emptied" => Self::Path(Mode::Empty),
             "deleted" => Self::Path(Mode::Delete),
             "wiped" => Self::Path(Mode::DeleteTree),
-            "into" => Self::Destination,
+            "into" => Self::Destination(Mode::Write),
+            "link" => Self::Destination(Mode::Alter),
             "folder" => Self::Folder,
             "revision" => Self::Revision,
             "discarded" => Self::Discarded,
@@ -236,6 +239,7 @@ impl Role {
             "format" => Self::Format,
             "filter" => Self::Filter,
             "url" => Self::Url,
+            "download" => Self::Download,
             "data" => Self::Data,
             "variable" => Self::Variable,
             "assigned" => Self::Assigned,

@@ -57,6 +57,54 @@ fn a_search_is_not_allowed_where_it_would_read_a_secret() {
 }
 
 #[test]
+fn a_copy_is_judged_by_each_file_that_it_lands() {
+    let world = World::new();
+    world.configure(r#"rules.allow = ["cp *", "mv *", "rsync *", "ditto *", "ln *", "scp *", "wget *", "curl *"]"#);
+    for file in ["dots/.zshrc", "kit/.config/aye/config.toml", "tree/bin/aye", "../bin/other"] {
+        world.write(file, "");
+    }
+    world.expect(
+        Verdict::Ask,
+        &[
+            "cp -r dots/. ~/",
+            "cp -r dots/ ~",
+            "cp -rT dots ~",
+            "cp dots/.z* ~",
+            "cp -r tree/* ~/",
+            "cp -r -t ~ tree/bin",
+            "cd tree && cp --parents bin/aye ~",
+            "cd kit && cp -r . ~",
+            "mv tree/* ~",
+            "rsync -a kit/ ~",
+            "ditto kit ~",
+            "ln -s /tmp/.zshrc ~",
+            "ln -s -t ~ /tmp/.zshrc",
+            "ln -s /tmp/.mcp.json",
+            "scp host:.zshrc ~",
+            "wget https://example.com/.mcp.json",
+            "curl -sO 'https://example.com/.mcp.json?raw=1'",
+        ],
+    );
+    world.expect(
+        Verdict::Allow,
+        &[
+            "cp -r dots docs/",
+            "cp -r dots /tmp/a-new-copy",
+            "cp dots/* ..",
+            "cp -r src/. docs",
+            "mv src/* docs",
+            "rsync -a src/ host:site/",
+            "scp a.txt host:",
+            "ln -s ../a.txt docs",
+            "wget -O page https://example.com/.mcp.json",
+            "curl -O https://example.com/a.tgz",
+        ],
+    );
+    (0..2100).for_each(|number| world.write(format!("docs/{number}"), ""));
+    world.expect(Verdict::None, &["cp -r docs/. src"]);
+}
+
+#[test]
 fn a_folder_too_large_to_check_is_left_to_claude_code() {
     let world = World::new();
     (0..2100).for_each(|number| world.write(format!("docs/{number}"), ""));
