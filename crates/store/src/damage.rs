@@ -22,22 +22,45 @@ const WIDEST_GAP: i64 = 50_000;
 pub fn set_aside_if_damaged(path: &Path, migrations: &[&str]) -> Result<Option<PathBuf>> {
     let failed = |cause| Error::SetAside { path: path.to_owned(), cause };
     // Another process that has met the same damage must find the new file sound.
-    let lock = aye_os::private_file().open(path.with_file_name("damage.lock")).map_err(failed)?;
-    lock.lock().map_err(failed)?;
+    let _lock = lock(path).map_err(failed)?;
     let damaged = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     match is_sound(&damaged) {
         Ok(true) => return Ok(None),
         Err(error) if !error.is_corruption() => return Err(error),
         _ => {}
     }
-    let draft = path.with_extension("draft");
+    let draft = draft_of(path);
     each_file(&draft, |file, _| fs::remove_file(file)).map_err(failed)?;
     salvage(damaged, &draft, migrations)?;
     let aside = path.with_extension(format!("damaged-{}.db", Time::from(SystemTime::now()).0));
-    each_file(path, |file, suffix| fs::rename(file, with_suffix(&aside, suffix)))
-        .map_err(failed)?;
-    fs::rename(draft, path).map_err(failed)?;
+    swap(path, &aside).map_err(failed)?;
     Ok(Some(aside))
+}
+
+/// If a process died between the renames, this does the rest.
+pub(crate) fn finish_swap(path: &Path) -> io::Result<()> {
+    let is_half_done = || !path.exists() && draft_of(path).exists();
+    if !is_half_done() {
+        return Ok(());
+    }
+    let _lock = lock(path)?;
+    let aside = damaged_copies(path).pop().filter(|_| is_half_done());
+    aside.map_or(Ok(()), |aside| swap(path, &aside))
+}
+
+fn swap(path: &Path, aside: &Path) -> io::Result<()> {
+    each_file(path, |file, suffix| fs::rename(file, with_suffix(aside, suffix)))?;
+    fs::rename(draft_of(path), path)
+}
+
+fn draft_of(path: &Path) -> PathBuf {
+    path.with_extension("draft")
+}
+
+fn lock(path: &Path) -> io::Result<fs::File> {
+    let file = aye_os::private_file().open(path.with_file_name("damage.lock"))?;
+    file.lock()?;
+    Ok(file)
 }
 
 /// The copies of this database that were set aside and are still there, oldest first.
@@ -166,5 +189,17 @@ mod tests {
         assert_eq!(rows_after(|bytes| bytes.truncate(7 * PAGE)), Some(50));
         assert_eq!(rows_after(|bytes| bytes[6 * PAGE - 1] = 0xff), Some(99));
         assert_eq!(rows_after(|bytes| bytes[..PAGE].fill(0xa5)), Some(0));
+    }
+
+    #[test]
+    fn the_saved_rows_survive_a_death_between_the_renames() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = |name| folder.path().join(name);
+        open_database(&file("test.draft"), &MIGRATIONS).unwrap();
+        fs::write(file("test.damaged-1.db"), "damaged").unwrap();
+        fs::write(file("test.db-wal"), "its log").unwrap();
+        let new = open_database(&file("test.db"), &["CREATE TABLE t (id)"]).unwrap();
+        assert_eq!(new.query_row("SELECT count(*) FROM t", [], |row| row.get(0)), Ok(100));
+        assert_eq!(fs::read(file("test.damaged-1.db-wal")).unwrap(), b"its log");
     }
 }

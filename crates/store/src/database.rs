@@ -57,12 +57,13 @@ impl Error {
 /// A commit is in the write-ahead log when it returns, so it survives the death of the process. It
 /// is not synced to disk, which would cost milliseconds, so a power cut can lose the last ones.
 pub fn open_database(path: &Path, migrations: &[&str]) -> Result<Connection> {
+    let failed = |cause| Error::Create { path: path.to_owned(), cause };
+    crate::damage::finish_swap(path).map_err(failed)?;
     // Closing a descriptor drops the locks that this process holds on the file, so an existing
     // database is left to SQLite alone.
     if !path.exists() {
         let folder = aye_os::create_private_dir(path.parent().unwrap_or(path));
-        let file = folder.and_then(|()| aye_os::private_file().open(path));
-        file.map_err(|cause| Error::Create { path: path.to_owned(), cause })?;
+        folder.and_then(|()| aye_os::private_file().open(path)).map_err(failed)?;
     }
     let mut connection = Connection::open(path)?;
     connection.busy_timeout(BUSY_PATIENCE)?;
