@@ -132,13 +132,10 @@ impl Robots {
         let (hub, (robot, address)) = (&self.0.hub, session.robot.key.clone());
         let (earlier, mut pins): (Vec<_>, Vec<_>) =
             self.pins().into_iter().partition(|pin| pin.robot == robot);
-        let kept_name = || Some(hub.snapshot().device(&earlier.first()?.device)?.name.to_string());
-        let new =
-            NewDevice { name: name.or_else(kept_name), ..NewDevice::of_kind(DeviceKind::Robot) };
-        let device = match hub.pair(new, None).await {
+        let device = match self.pair(name, earlier.first().map(|pin| &pin.device)).await {
             Ok(device) => device,
             Err(error) => {
-                let _ = done.send(Err(error.to_string()));
+                let _ = done.send(Err(error));
                 return None;
             }
         };
@@ -152,6 +149,20 @@ impl Robots {
         session.note(Level::Info, Subject::Device, &format!("paired as {id}"));
         let _ = done.send(Ok(Pairing { id, device_id: robot, address }));
         Some(device)
+    }
+
+    /// A robot that is paired again keeps the name that the user gave it before.
+    pub(crate) async fn pair(
+        &self,
+        name: Option<String>,
+        earlier: Option<&DeviceId>,
+    ) -> Result<Arc<Device>, String> {
+        let name = name.or_else(|| {
+            let old = self.0.hub.snapshot().device(earlier?)?.clone();
+            (old.name.as_str() != old.id.as_str()).then(|| old.name.to_string())
+        });
+        let new = NewDevice { name, ..NewDevice::of_kind(DeviceKind::Robot) };
+        self.0.hub.pair(new, None).await.map_err(|error| error.to_string())
     }
 
     /// Robots that are connected and cannot answer.

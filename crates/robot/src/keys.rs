@@ -3,9 +3,9 @@
 
 use std::net::{Ipv4Addr, SocketAddrV4};
 
-use aye_core::{DeviceId, DeviceKind};
+use aye_core::DeviceId;
 use aye_devices::port::Endpoint;
-use aye_hub::{NewDevice, Setting};
+use aye_hub::Setting;
 use aye_robot_protocol::noise::Key;
 use serde::{Deserialize, Serialize};
 
@@ -68,13 +68,7 @@ impl Robots {
         let earlier = pinned.chain(self.keys().into_iter().map(|it| (it.robot, it.device)));
         let replaces: Vec<_> =
             earlier.filter(|it| it.0.eq_ignore_ascii_case(&robot)).map(|it| it.1).collect();
-        let kept_name = || {
-            let old = hub.snapshot().device(replaces.first()?)?.clone();
-            (old.name.as_str() != old.id.as_str()).then(|| old.name.to_string())
-        };
-        let new =
-            NewDevice { name: name.or_else(kept_name), ..NewDevice::of_kind(DeviceKind::Robot) };
-        let id = hub.pair(new, None).await.map_err(|error| error.to_string())?.id.clone();
+        let id = self.pair(name, replaces.first()).await?.id.clone();
         let (key, mut keys) = (Key(random()), self.keys());
         keys.push(Keyed { device: id.clone(), robot, key: key.clone(), simulated });
         hub.save_setting(&KEYS, &keys);
