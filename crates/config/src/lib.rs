@@ -9,8 +9,13 @@ use std::path::{Path, PathBuf};
 use aye_os::Home;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
+use toml::de::DeTable;
 
 pub use self::push::{Push, Route, RouteRisk};
+
+/// Each reader of the file takes some of these, and passes over the others.
+const TOP_KEYS: [&str; 8] =
+    ["autostart", "log", "push", "robot", "rules", "supervisor", "usage", "web"];
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
@@ -137,9 +142,12 @@ fn read(path: &Path) -> Result<String, Error> {
 }
 
 fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
-    toml::from_str(text).map_err(|error| {
-        let before = error.span().map_or(0, |span| span.start);
-        let line = 1 + text.bytes().take(before).filter(|byte| *byte == b'\n').count();
+    let invalid = |offset, problem: &str| {
+        let line = aye_os::line_at(text, offset);
+        let problem = aye_os::explain_mistake(text, line, problem);
+        Error::Invalid { path: path.to_owned(), line, problem }
+    };
+    let refused = |error: toml::de::Error| {
         let problem =
             ["u16", "u32", "u64"].iter().fold(error.message().to_owned(), |text, kind| {
                 text.replace(
@@ -147,8 +155,28 @@ fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
                     "expected a whole number in range, without quotes",
                 )
             });
-        Error::Invalid { path: path.to_owned(), line, problem }
-    })
+        invalid(error.span().map_or(0, |span| span.start), &problem)
+    };
+    let mut unread = Vec::new();
+    let document = toml::Deserializer::parse(text).map_err(refused)?;
+    let settings = serde_ignored::deserialize(document, |key| unread.push(key.to_string()))
+        .map_err(refused)?;
+    // A misspelt heading would drop a route or quiet hours unseen.
+    match unread.iter().find(|key| !TOP_KEYS.contains(&key.as_str())) {
+        Some(key) => {
+            let offset = offset_of(DeTable::parse(text).map_err(refused)?.get_ref(), key);
+            Err(invalid(offset.unwrap_or(0), &format!("unknown setting `{key}`")))
+        }
+        None => Ok(settings),
+    }
+}
+
+/// Where a dotted key stands in the file.
+fn offset_of(table: &DeTable, key: &str) -> Option<usize> {
+    let (first, rest) = key.split_once('.').unwrap_or((key, ""));
+    let (name, value) = table.get_key_value(first)?;
+    let inner = value.get_ref().as_table().and_then(|table| offset_of(table, rest));
+    inner.or(Some(name.span().start))
 }
 
 #[cfg(test)]
@@ -198,5 +226,9 @@ mod tests {
     fn a_mistake_is_named_with_its_line() {
         let message = loaded("[log]\n\nkeep_dys = 7\n").unwrap_err().to_string();
         assert!(message.contains("line 3: unknown field `keep_dys`"), "{message}");
+        let message = loaded("[rules]\n[[psuh.route]]\n").unwrap_err().to_string();
+        assert!(message.contains("line 2: unknown setting `psuh`"), "{message}");
+        let message = loaded("[log]\nkeep_days ＝ 7\n").unwrap_err().to_string();
+        assert!(message.contains("line 2") && message.contains("this line has '＝'"), "{message}");
     }
 }

@@ -24,4 +24,4 @@ pub use system::{
     release_unused_code, shell_command, spawn_detached, stop_requested, terminal_input_time,
     user_id, with_low_priority,
 };
-pub use text::{decode_text, read_text, without_mark};
+pub use text::{decode_text, explain_mistake, line_at, read_text, without_mark};

@@ -36,6 +36,21 @@ pub fn without_mark(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')
 }
 
+/// The line that holds this byte, counted from 1.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+/// Adds to a parser's message a cause that is hard to see: editors and input methods put these
+/// marks in place of the plain ones.
+pub fn explain_mistake(text: &str, line: usize, message: &str) -> String {
+    let is_look_alike = |char: &char| "“”‘’＂，＝［］【】\u{a0}\u{3000}".contains(*char);
+    match text.lines().nth(line - 1).and_then(|line| line.chars().find(is_look_alike)) {
+        Some(mark) => format!("{message} (this line has {mark:?}; type plain ASCII punctuation)"),
+        None => message.to_owned(),
+    }
+}
+
 fn broken_link(path: &Path) -> Option<&Path> {
     let (nearest, found) =
         path.ancestors().find_map(|it| Some((it, fs::symlink_metadata(it).ok()?)))?;

@@ -1,6 +1,8 @@
 //! Reads cc-buddy-bridge's `matchers.toml`.
 
-use super::settings::{line_at, parse_toml};
+use aye_os::line_at;
+
+use super::settings::parse_toml;
 
 /// What a `matchers.toml` comes to.
 #[derive(Debug, Default, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use aye_os::line_at;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
@@ -150,13 +151,10 @@ fn misplaced<'i, 't>(item: &'i Item<'t>) -> Option<&'i Spanned<DeString<'t>>> {
 
 pub fn parse_toml(text: &str) -> Result<DeTable<'_>, Mistake> {
     let mistake = |error: toml::de::Error| {
-        (line_at(text, error.span().unwrap_or(0..0).start), error.message().to_owned())
+        let line = line_at(text, error.span().map_or(0, |span| span.start));
+        (line, aye_os::explain_mistake(text, line, error.message()))
     };
     DeTable::parse(text).map(Spanned::into_inner).map_err(mistake)
-}
-
-pub fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
 type Item<'t> = Spanned<DeValue<'t>>;

@@ -266,6 +266,8 @@ fn a_broken_config_is_named_allows_nothing_and_keeps_the_last_good_restrictions(
         (b"[rules.projects.'/other']\nask = ['Regex(()']", ", line 2: "),
         (b"[rules] # caf\xe9", ": it is not saved as UTF-8"),
     ];
+    world.configure("[rules]\ndeny = [“npm”]");
+    assert!(world.bash("ls").reason.contains("this line has '“'"));
     for (config, message) in mistakes {
         world.write(&world.places.config, config);
         world.expect(Verdict::None, &["make", "ls"]);
