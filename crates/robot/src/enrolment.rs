@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use aye_core::{Device, DeviceId, DeviceKind, lock};
 use aye_devices::lan;
+use aye_devices::port::Port;
 use aye_hub::{NewDevice, Setting};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -41,6 +42,7 @@ pub struct Pairing {
 pub(crate) struct Enrolment {
     token_digest: String,
     name: Option<String>,
+    pub port: Port,
     done: oneshot::Sender<Result<Pairing, String>>,
 }
 
@@ -69,11 +71,13 @@ impl Robots {
             return Err("another `aye pair robot` is waiting for a tap".to_owned());
         }
         let (sender, done) = oneshot::channel();
-        let enrolment = Enrolment { token_digest: digest(token), name, done: sender };
+        let port = self.port_here(variables.endpoint, false);
+        let enrolment =
+            Enrolment { token_digest: digest(token), name, port: port.clone(), done: sender };
         self.0.enrolment.send_replace(Some(enrolment));
         let mut invitation = Invitation { robots: self.clone(), addresses: Vec::new(), done };
         self.change_preferences(&variables.patch)?;
-        invitation.addresses = self.open_here(variables.endpoint, false)?;
+        invitation.addresses = self.open(&port, false)?;
         Ok(invitation)
     }
 
@@ -128,7 +132,8 @@ impl Robots {
             taken = enrolment.take();
             false
         });
-        let Enrolment { token_digest, name, done } = taken?;
+        let Enrolment { token_digest, name, port, done } = taken?;
+        self.keep_port(&port);
         let (hub, (robot, address)) = (&self.0.hub, session.robot.key.clone());
         let (earlier, mut pins): (Vec<_>, Vec<_>) =
             self.pins().into_iter().partition(|pin| pin.robot == robot);

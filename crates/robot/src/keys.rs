@@ -57,12 +57,14 @@ impl Robots {
 
     async fn try_to_grant(&self, request: KeyRequest) -> Result<KeyGrant, String> {
         let (KeyRequest { robot, name, simulated, endpoint }, hub) = (request, &self.0.hub);
-        let addresses = self.open_here(endpoint, simulated)?;
+        let port = self.port_here(endpoint, simulated);
+        let addresses = self.open(&port, simulated)?;
         let reaches = |it: &SocketAddrV4| (*it.ip() == Ipv4Addr::LOCALHOST) == simulated;
         let daemon = addresses.iter().filter_map(|it| it.parse().ok()).find(reaches);
         let daemon = daemon.ok_or(
             "the robot could not reach this machine; join its network, and unset STACKCHAN_LOCAL_HOST",
         )?;
+        self.keep_port(&port);
 
         let pinned = self.pins().into_iter().map(|pin| (pin.robot, pin.device));
         let earlier = pinned.chain(self.keys().into_iter().map(|it| (it.robot, it.device)));

@@ -46,7 +46,7 @@ impl Robots {
     pub(crate) fn refresh(&self) {
         let real = self.0.enrolment.borrow().is_some() || self.has_real_robot();
         let simulated = self.has_simulator();
-        match self.0.hub.setting(&SAVED).filter(|_| real || simulated) {
+        match self.port().filter(|_| real || simulated) {
             Some(port) if port.is_loopback_only() || !real => {
                 drop(self.listen(&port, &[], simulated))
             }
@@ -58,6 +58,16 @@ impl Robots {
         }
     }
 
+    /// A network where pairing is only being tried is not saved.
+    fn port(&self) -> Option<Port> {
+        let offered = self.0.enrolment.borrow().as_ref().map(|it| it.port.clone());
+        offered.or_else(|| self.0.hub.setting(&SAVED))
+    }
+
+    pub(crate) fn keep_port(&self, port: &Port) {
+        self.0.hub.save_setting(&SAVED, port);
+    }
+
     fn has_real_robot(&self) -> bool {
         !self.pins().is_empty() || self.keys().iter().any(|it| !it.simulated)
     }
@@ -67,23 +77,22 @@ impl Robots {
     }
 
     pub(crate) fn is_loopback_only(&self) -> bool {
-        self.0.hub.setting(&SAVED).is_some_and(|port| port.is_loopback_only())
+        self.port().is_some_and(|port| port.is_loopback_only())
     }
 
     /// Trusts the network that the machine is on now, unless the robot is a simulator.
-    pub(crate) fn open_here(
-        &self,
-        endpoint: Endpoint,
-        simulated: bool,
-    ) -> Result<Vec<String>, String> {
+    pub(crate) fn port_here(&self, endpoint: Endpoint, simulated: bool) -> Port {
         let is_first = !self.has_real_robot() && !self.has_simulator();
         let earlier = self.0.hub.setting(&SAVED).filter(|_| !is_first).unwrap_or(Port::new(PORT));
         let mut port = earlier.moved_to(self.0.overrides, PORT).moved_to(endpoint, PORT);
-        let lans = lan::all();
         if !simulated {
-            port.trust_current_network(&lans);
+            port.trust_current_network(&lan::all());
         }
-        match self.listen(&port, &lans, simulated || self.has_simulator()) {
+        port
+    }
+
+    pub(crate) fn open(&self, port: &Port, simulated: bool) -> Result<Vec<String>, String> {
+        match self.listen(port, &lan::all(), simulated || self.has_simulator()) {
             Transport { problem: Some(problem), addresses } if addresses.is_empty() => {
                 Err(format!(
                     "{problem}; stop StackChan Local's daemon if it runs, or set STACKCHAN_LOCAL_HOST \
@@ -93,10 +102,7 @@ impl Robots {
             Transport { addresses, .. } if addresses.is_empty() => {
                 Err("this machine is on no local network".to_owned())
             }
-            Transport { addresses, .. } => {
-                self.0.hub.save_setting(&SAVED, &port);
-                Ok(addresses)
-            }
+            Transport { addresses, .. } => Ok(addresses),
         }
     }
 

@@ -127,3 +127,23 @@ fn on_a_lan_a_robot_finds_the_daemon_by_mdns_and_is_pinned_to_its_address() {
     }
     drop(paired);
 }
+
+#[test]
+#[ignore = "needs a network namespace"]
+fn a_pairing_that_is_given_up_leaves_the_port_closed_on_that_network() {
+    isolate_network();
+    join_wifi(20, HOME_ROUTER);
+    let mut sandbox = sandbox();
+    sandbox.env.retain(|name, _| !name.starts_with("STACKCHAN_"));
+    let _daemon = sandbox.start_daemon();
+    drop(on_another_host(60, || Robot::paired(&sandbox, Build::Dialog)));
+    let is_open = |host: &str| TcpStream::connect((host, 8787)).is_ok();
+
+    join_wifi(21, "02:00:00:00:ca:fe");
+    let mut pairing = sandbox.start_aye(&["pair", "robot", "--factory-token"]);
+    wait_until("the port to open in the café", || is_open("192.168.1.21"));
+    pairing.kill();
+    wait_until("the port to close in the café", || !is_open("192.168.1.21"));
+    join_wifi(20, HOME_ROUTER);
+    wait_until("the port to open at home", || is_open("192.168.1.20"));
+}
