@@ -50,14 +50,21 @@ impl Service {
             Job::Notify(alert) => drop(tokio::spawn(service.notify(alert))),
             Job::Unpark(session) => drop(self.lock().parked.remove(&session)),
             Job::Save(record) if record.running().is_some() => {
+                let order = record.running().and_then(|it| it.order.as_ref());
+                if let Some(order) = order.filter(|order| !order.listed) {
+                    let mut state = self.lock();
+                    if let Some(variables) = state.expected.remove(order.name.as_str()) {
+                        state.commanders.insert(record.origin.session.clone(), variables);
+                    }
+                }
                 self.fetch_environment(&record.origin)
             }
             Job::Save(record)
                 if record.supervision.iter().any(|it| it.stage == Stage::Released) =>
             {
-                self.lock().environments.remove(&record.origin.session);
+                self.forget_variables(&record.origin.session)
             }
-            Job::Forget(session) => drop(self.lock().environments.remove(&session)),
+            Job::Forget(session) => self.forget_variables(&session),
             Job::Save(_) | Job::SaveLedger(_) => {}
         }
     }
@@ -135,11 +142,19 @@ impl Service {
 
     /// What a command for this session gets on top of the daemon's own few variables.
     pub(crate) fn variables(&self, session: Option<&SessionId>) -> Variables {
-        let supervised = session.is_none_or(|it| self.0.hub.snapshot().supervision(it).is_some());
         let state = self.lock();
-        let own = session.and_then(|session| state.environments.get(session));
-        let known = own.or(state.commanders.as_ref().filter(|_| supervised)).cloned();
-        known.unwrap_or_else(|| state.path.iter().map(|it| ("PATH".into(), it.clone())).collect())
+        let known = match session {
+            Some(session) => state.environments.get(session).or(state.commanders.get(session)),
+            None => state.last_commander.as_ref(),
+        };
+        let path_alone = || state.path.iter().map(|it| ("PATH".into(), it.clone())).collect();
+        known.cloned().unwrap_or_else(path_alone)
+    }
+
+    fn forget_variables(&self, session: &SessionId) {
+        let mut state = self.lock();
+        state.environments.remove(session);
+        state.commanders.remove(session);
     }
 
     async fn awaited_variables(&self, origin: &Origin) -> Variables {

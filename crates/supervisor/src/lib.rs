@@ -42,8 +42,12 @@ struct State {
     parked: HashMap<SessionId, parking::Line>,
     /// Supervised sessions' variables. They hold keys, so they are never written down.
     environments: HashMap<SessionId, Variables>,
-    /// Those of the last `aye run` or `aye supervise`, for a session that has no parked hook.
-    commanders: Option<Variables>,
+    /// Those of each session's `aye run` or `aye supervise`, in case it has no parked hook.
+    commanders: HashMap<SessionId, Variables>,
+    /// The same, by the name of an `aye run` whose session has not started yet.
+    expected: HashMap<String, Variables>,
+    /// The latest of them, for commands that concern no session.
+    last_commander: Option<Variables>,
     /// The `PATH` of the session that parked last.
     path: Option<String>,
     /// Each session's running triage or check.

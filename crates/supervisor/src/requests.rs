@@ -106,14 +106,16 @@ impl Service {
                     project.is_some() || terms.check.is_none(),
                     "that session runs on another machine, where aye cannot run a check"
                 );
-                let brief = self.brief(*terms, project)?;
+                let brief = self.brief(&terms, project)?;
+                self.lock().commanders.insert(session.clone(), terms.variables);
                 hub.tell_supervisor_of(&session, News::Supervise(Box::new(brief)));
                 return Ok(json!(self.problems()));
             }
             Request::Expect { name, pane, folder, terms } => {
-                let brief = self.brief(*terms, folder.to_str())?;
+                let brief = self.brief(&terms, folder.to_str())?;
                 let order =
                     Order { name: name.into(), listed: false, started: Some(aye_hub::now()) };
+                self.lock().expected.insert(order.name.to_string(), terms.variables);
                 // No folder, since a session of the user's own may be open there.
                 let wanted = Wanted { order, brief, nudges: 0, panes: vec![pane], folder: None };
                 hub.tell_supervisor(Input::Expect(Box::new(wanted)));
@@ -141,13 +143,13 @@ impl Service {
         Ok(Value::Null)
     }
 
-    fn brief(&self, terms: Terms, project: Option<&str>) -> anyhow::Result<Brief> {
+    fn brief(&self, terms: &Terms, project: Option<&str>) -> anyhow::Result<Brief> {
         terms.check_lengths()?;
         let brief = self.settings(project).brief(&terms.goal);
-        self.lock().commanders = Some(terms.variables);
+        self.lock().last_commander = Some(terms.variables.clone());
         Ok(Brief {
-            criteria: terms.criteria.map(Into::into),
-            check: terms.check,
+            criteria: terms.criteria.as_deref().map(Into::into),
+            check: terms.check.clone(),
             max_nudges: terms.max_nudges.unwrap_or(brief.max_nudges),
             deadline: terms.deadline.unwrap_or(brief.deadline),
             notify_only: terms.notify_only || brief.notify_only,

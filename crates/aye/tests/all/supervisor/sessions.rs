@@ -42,6 +42,19 @@ fn a_failing_check_becomes_the_nudge_and_runs_with_the_sessions_variables() {
 }
 
 #[test]
+fn with_no_parked_hook_a_session_gets_the_variables_of_its_own_supervise_command() {
+    let sandbox = scripted(&["echo \"DONE with $KEY\""], "");
+    let sessions = [working(&sandbox), working(&sandbox)];
+    for (session, key) in sessions.iter().zip(["own-key", "another-key"]) {
+        let mut command = sandbox.command(sandbox.program("aye"));
+        command.env("KEY", key).args(["supervise", &session.id, "--goal", "ship"]);
+        assert_eq!(Process::start(&mut command).wait(), Some(0));
+    }
+    stop(&sessions[0], "Done.");
+    assert!(sandbox.wait_for_notified(1).contains("DONE with own-key"));
+}
+
+#[test]
 fn a_restart_keeps_the_budget_and_the_parked_hook_and_finds_a_missed_stop() {
     let sandbox = scripted(&["echo NEEDS_NUDGE"; 3], "");
     let session = working(&sandbox);
