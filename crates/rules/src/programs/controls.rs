@@ -31,7 +31,7 @@ pub fn named_in(code: &str) -> bool {
 }
 
 fn names_port(program: &str, text: &str) -> bool {
-    const CONTROLS: &str = "api/prompts* api/devices* api/sign-in* page/invitation*";
+    const CONTROLS: &str = "api/prompts* api/devices* api/sign-in* page/invitation* api/alerts/* api/sessions/*/messages* api/sessions/*/supervision*";
     // Other development servers use 8787 and 8788 too, so a plain page there is not aye's business.
     let is_raw = listed("nc ncat netcat telnet socat websocat wscat", program);
     let mut paths = ["8788/", "8789/"].into_iter().filter_map(|port| text.split_once(port));
