@@ -79,7 +79,7 @@ enum Command {
     #[command(after_help = "Examples:\n  aye trust\n  aye trust --revoke ~/src/app")]
     Trust(trust::Options),
     /// Explain what the rules say of a command, without running it
-    #[command(after_help = check::HELP)]
+    #[command(after_help = check::HELP, override_usage = check::USAGE)]
     Check(check::Options),
     /// Show, change, import or suggest rules
     #[command(after_help = rules::HELP)]

@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 
 use crate::output::{self, BOLD, DIM, Format, count, say, verdict_style};
 
+/// Shown after a mistake too, and the usual one is to leave out the quotes.
+pub const USAGE: &str =
+    "aye check [OPTIONS] 'COMMAND IN QUOTES'\n       aye check [OPTIONS] --jsonl";
 pub const HELP: &str = r#"Examples:
   aye check 'git status && rm -rf src'
   aye check --tool Write '{"file_path": ".env"}'
