@@ -41,7 +41,10 @@ enum End {
 }
 
 /// Ends ssh when dropped.
-struct Login(Child);
+struct Login {
+    ssh: Child,
+    complaints: std::thread::JoinHandle<()>,
+}
 
 /// Runs until it is told to stop. Only a first try that fails is an error, since a mistake in the
 /// host's name or keys is then the likely cause.
@@ -92,12 +95,12 @@ impl Login {
         let mut child = command.spawn().context("cannot run ssh; install OpenSSH's client")?;
         // The far side writes here too, so it must not reach the terminal as it is.
         let mut complaints = BufReader::new(child.stderr.take().context("ssh has no output")?);
-        std::thread::spawn(move || {
+        let complaints = std::thread::spawn(move || {
             while let Some(line) = read_line(complaints.by_ref().take(MAX_NOISE)) {
                 tell(News::Said(line.trim_end().into()));
             }
         });
-        Ok(Login(child))
+        Ok(Login { ssh: child, complaints })
     }
 
     /// `served_by` is what served this machine as a host before the login.
@@ -109,7 +112,7 @@ impl Login {
         tell: fn(News),
     ) -> anyhow::Result<End> {
         let (input, output) =
-            self.0.stdin.take().zip(self.0.stdout.take()).context("ssh has no pipes")?;
+            self.ssh.stdin.take().zip(self.ssh.stdout.take()).context("ssh has no pipes")?;
         // With no limit of time, since ssh may be asking for a password.
         let greeted = tokio::task::spawn_blocking(|| await_greeting(output)).await?;
         let Some((greeting, output)) = greeted else { return Ok(End::NeverGreeted) };
@@ -148,23 +151,21 @@ impl Login {
     }
 
     async fn finish(mut self) -> Option<i32> {
+        // A master that ssh leaves behind keeps the pipe open, so the time can run out.
         let exit = async {
-            loop {
+            while !self.complaints.is_finished() || matches!(self.ssh.try_wait(), Ok(None)) {
                 sleep(POLL).await;
-                if let Some(status) = self.0.try_wait().ok()? {
-                    sleep(POLL).await;
-                    return status.code();
-                }
             }
         };
-        timeout(LAST_WORDS, exit).await.ok()?
+        let _ = timeout(LAST_WORDS, exit).await;
+        self.ssh.try_wait().ok()??.code()
     }
 }
 
 impl Drop for Login {
     fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+        let _ = self.ssh.kill();
+        let _ = self.ssh.wait();
     }
 }
 

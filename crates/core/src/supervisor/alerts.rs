@@ -157,8 +157,11 @@ impl Alerts {
         (incident.sending, incident.notified) = (false, result.is_ok());
         incident.retry = now + back_off(incident.failures);
         incident.failures += u32::from(result.is_err());
-        Arc::make_mut(&mut incident.alert).undelivered =
-            result.err().map(|problem| wording::masked_line(&problem, DIGEST_LINE));
+        let undelivered = result.err().map(|problem| wording::masked_line(&problem, DIGEST_LINE));
+        // Devices redraw an alert that was replaced, and a tap on it can be lost.
+        if incident.alert.undelivered != undelivered {
+            Arc::make_mut(&mut incident.alert).undelivered = undelivered;
+        }
         self.changed = true;
     }
 }
