@@ -3,8 +3,11 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 const MAX_SYMLINKS: usize = 40;
+/// Windows refuses to replace a file while another program has it open, if only to read it.
+const READERS_PATIENCE: Duration = Duration::from_millis(if cfg!(windows) { 2000 } else { 0 });
 
 /// Replaces a file in one step. A symlink stays a symlink, and the file keeps its mode; a new file
 /// is private. A read-only file is refused, though renaming could replace it.
@@ -16,7 +19,7 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
 pub fn write_atomically_if(
     path: &Path,
     content: &[u8],
-    still_wanted: impl FnOnce() -> bool,
+    mut still_wanted: impl FnMut() -> bool,
 ) -> io::Result<bool> {
     let target = follow_symlinks(path);
     let folder = target.parent().unwrap_or(Path::new("."));
@@ -29,10 +32,16 @@ pub fn write_atomically_if(
     draft.write_all(content)?;
     permissions.map(|permissions| draft.as_file().set_permissions(permissions)).transpose()?;
     draft.as_file().sync_all()?;
-    if !still_wanted() {
-        return Ok(false);
+    let deadline = Instant::now() + READERS_PATIENCE;
+    while still_wanted() {
+        match draft.persist(&target) {
+            Ok(_) => return Ok(true),
+            Err(failure) if Instant::now() >= deadline => return Err(failure.error),
+            Err(failure) => draft = failure.file,
+        }
+        std::thread::sleep(Duration::from_millis(5));
     }
-    draft.persist(target).map(|_| true).map_err(|failure| failure.error)
+    Ok(false)
 }
 
 /// Unlike `canonicalize`, this also follows a link whose target does not exist yet.

@@ -28,6 +28,19 @@ fn a_read_that_times_out_loses_nothing() {
     assert_eq!(reply, "{\"Ok\":null}\n");
 }
 
+/// Waiting hooks read the file that names the pipe just when a new daemon replaces it.
+#[test]
+fn a_file_is_replaced_though_someone_is_reading_it() {
+    let sandbox = sandbox();
+    let path = sandbox.home.join("shared");
+    std::fs::write(&path, "old").unwrap();
+    // The reader lets go after the first try.
+    let mut readers = vec![Some(std::fs::File::open(&path).unwrap()), None];
+    let replaced = aye_os::write_atomically_if(&path, b"new", || readers.pop().is_some());
+    assert!(replaced.unwrap());
+    assert_eq!(std::fs::read(&path).unwrap(), b"new");
+}
+
 #[tokio::test]
 async fn a_command_line_runs_as_typed_and_ends_with_all_that_it_started() {
     let sandbox = sandbox();
