@@ -90,7 +90,9 @@ pub fn exhaust_descriptors(pid: u32, spare: usize) -> impl Drop {
     // The limit is on a descriptor's number, and the lowest free one is always given.
     let mut free =
         (0..).filter(|number| !Path::new(&format!("/proc/{pid}/fd/{number}")).is_symlink());
-    run(&mut limit_files(pid, &free.nth(spare).unwrap_or(0_u32).to_string()));
+    // A descriptor that is open only for the moment would be one to spare.
+    let limit: u32 = if spare == 0 { 3 } else { free.nth(spare).unwrap() };
+    run(&mut limit_files(pid, &limit.to_string()));
     Restore(pid, usual.unwrap().to_owned())
 }
 

@@ -297,6 +297,8 @@ fn a_huge_diff_and_a_thousand_prompts_leave_the_page_usable() {
     );
     press(&browser, "allow");
     assert_eq!(hook.decision()["behavior"], "allow");
+    browser.wait_for_text(OPEN, "Number 20?");
+    browser.wait_until_gone("[data-ended]");
     browser.click("#more");
     browser.wait_for_text(OPEN, "Number 40?");
 }

@@ -11,7 +11,9 @@ use crate::sandbox;
 
 /// Starts the session, and returns the code that its user is shown.
 pub fn start(session: &Session) -> String {
-    let reply = session.send("SessionStart", &json!({}));
+    // The hook shows nothing if the daemon is slow to reply.
+    let greet = || Some(session.send("SessionStart", &json!({}))).filter(|it| !it.is_null());
+    let reply = wait_for("the session's code", greet);
     assert_eq!(
         reply.as_object().unwrap().len(),
         1,

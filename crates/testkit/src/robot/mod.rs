@@ -161,7 +161,13 @@ impl Robot {
     /// Answers the prompt that is up once it has had time to settle, and again if nothing comes of that.
     #[track_caller]
     pub fn answer(&self, allow: bool) {
-        let (showing, mut tried) = (self.read(0).0, None::<Instant>);
+        self.answer_showing(self.read(0).0, allow);
+    }
+
+    /// The same, but does nothing if that showing has ended.
+    #[track_caller]
+    pub fn answer_showing(&self, showing: u64, allow: bool) {
+        let mut tried = None::<Instant>;
         wait_until("the answer to be taken", || {
             let mut state = self.state();
             let firmware = &state.firmware;

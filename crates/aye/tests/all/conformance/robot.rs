@@ -62,8 +62,9 @@ impl Link for Connected {
         let robot = &self.desk.paired.robot;
         let mut state = robot.state();
         if id == Some(&self.current) && state.firmware.is_asking() {
+            let showing = state.firmware.showing;
             drop(state);
-            return robot.answer(allow);
+            return robot.answer_showing(showing, allow);
         }
         if id == Some(&self.current) {
             return state.respond(allow);

@@ -100,6 +100,8 @@ fn usage_is_counted_again_whoever_meets_the_damage() {
         let api = Http::paired(&sandbox);
         let output = || api.get("/api/usage")["total"]["output_tokens"].clone();
         wait_until("the first count", || output() == 20);
+        // This comes after the daemon's own read, which could keep the good page in its cache.
+        wait_until("the status line", || sandbox.aye(&["statusline"]).contains("20 tokens"));
         if reader == "the next daemon" {
             sandbox.aye(&["stop"]);
         }

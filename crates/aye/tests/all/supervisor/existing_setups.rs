@@ -147,6 +147,8 @@ fn the_watchdog_looks_into_an_entrys_tmux_session() {
     let terminal = Terminal::start(&sandbox, &[program.to_str().unwrap()]);
     terminal.tmux(&["rename-session", "work"]);
     terminal.submit("last words");
+    // The first is the terminal's own echo, which may come before the program has started.
+    wait_until("the program's reply", || terminal.screen().matches("last words").count() == 2);
     let entry = json!({"status": "running", "socket": terminal.socket(), "tmuxSession": "work"});
     fs::write(path, json!({"sessions": {"job": entry}}).to_string()).unwrap();
     sandbox.aye_fails(&["watchdog"]);

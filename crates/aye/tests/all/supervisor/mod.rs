@@ -18,6 +18,7 @@ fn scripted(replies: &[&str], settings: &str) -> Sandbox {
 fn working(sandbox: &Sandbox) -> Session<'_> {
     let session = Session::new(sandbox);
     session.send("SessionStart", &json!({}));
+    aye_testkit::wait_for("the daemon", || sandbox.status());
     session.send("UserPromptSubmit", &json!({"prompt": "go"}));
     sandbox.wait_for_overview(&session.id);
     session
