@@ -16,6 +16,12 @@ pub(crate) enum Placing {
 }
 
 impl Files<'_> {
+    /// Whether a copy to `target` goes into it, and does not replace it.
+    pub fn is_folder(&self, cwd: &Value, target: &Value) -> bool {
+        let path = self.absolute(cwd, target).text;
+        path.ends_with('/') || Path::new(&path).is_dir()
+    }
+
     /// The paths below the folder `target` that `source` is written to, or nothing if they are too many to list.
     pub fn landings(
         &self,
@@ -25,9 +31,6 @@ impl Files<'_> {
         placing: Placing,
     ) -> Option<Vec<String>> {
         let (full, folder) = (self.absolute(cwd, source), self.absolute(cwd, target).text);
-        if !folder.ends_with('/') && !Path::new(&folder).is_dir() {
-            return Some(Vec::new());
-        }
         let mut sources =
             if full.glob { disk::expand(&full.text, &self.budget)? } else { Vec::new() };
         if sources.is_empty() {

@@ -206,6 +206,10 @@ impl Shell<'_, '_> {
 
     fn copy_into(&mut self, part: usize, call: &Call, target: &Value, mode: Mode) {
         self.touch(part, target, mode);
+        // A call can name thousands of folders, each with thousands of sources.
+        if self.is_spent() || !self.files.is_folder(&self.scope.cwd, target) {
+            return;
+        }
         let program = call.path[0].as_str();
         let placing = if program == "ditto" || call.has_flag("-T --no-target-directory") {
             Placing::Merged

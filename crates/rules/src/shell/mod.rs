@@ -170,6 +170,10 @@ impl<'a> Shell<'a, '_> {
 
     pub fn spend(&mut self, bytes: usize) -> Result<(), Limit> {
         self.expanded += bytes.max(limits::WORD_COST);
-        if self.expanded > limits::EXPANDED_BYTES { Err(Limit::Expansion) } else { Ok(()) }
+        if self.is_spent() { Err(Limit::Expansion) } else { Ok(()) }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.expanded > limits::EXPANDED_BYTES
     }
 }

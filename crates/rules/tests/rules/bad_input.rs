@@ -38,6 +38,7 @@ fn a_command_past_a_limit_is_asked_about_even_with_the_guard_off() {
             "a ".repeat(limits::TOKENS + 1),
             "ls;".repeat(limits::PARTS + 1),
             format!("a={}; echo {}", "a".repeat(4000), "$a".repeat(5000)),
+            format!("cp {}{}", "-t src ".repeat(2000), "x ".repeat(2000)),
         ];
         for depth in [limits::DEPTH + 1, limits::BLOCKS, 10_000] {
             commands.extend(shapes.map(|(open, close)| nested(open, close, depth)));
