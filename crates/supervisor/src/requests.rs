@@ -122,7 +122,11 @@ impl Service {
                 return Ok(json!(self.problems()));
             }
             Request::Permitted => {}
-            Request::Release(session) => hub.stop_supervising(&session),
+            Request::Release(session) => {
+                // An `aye run` that failed is released by its name.
+                self.lock().expected.remove(session.as_str());
+                hub.stop_supervising(&session)
+            }
             Request::Message { device, session, text } => {
                 let device = snapshot.device(&device).filter(|it| it.kind == DeviceKind::Watch);
                 hub.send_message_from_desk(
