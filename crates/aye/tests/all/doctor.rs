@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use aye_testkit::api::{run, say};
-use aye_testkit::{Claude, Process, Sandbox, Session, TcpClient, bash, isolate_network, join_wifi};
+use aye_testkit::{Claude, Process, Sandbox, Session, TcpClient, bash};
 use serde_json::{Value, json};
 
 use crate::sandbox;
@@ -293,10 +293,7 @@ fn an_unreachable_device() {
 #[test]
 #[ignore = "needs a network namespace"]
 fn a_firewall_is_suspected_only_while_a_device_on_the_network_is_missing() {
-    isolate_network();
-    join_wifi(20, "02:00:00:00:00:01");
-    let mut sandbox = sandbox();
-    sandbox.env.retain(|name, _| !name.starts_with("CCBB"));
+    let sandbox = crate::tcp::on_home_wifi("CCBB");
     sandbox.aye(&["install"]);
     let pairing = sandbox.aye_json(&["pair", "tcp"]);
     doctor(&sandbox).has("hint firewall", "192.168.1.20:9876", "9876");

@@ -3,7 +3,8 @@
 use std::net::{TcpListener, TcpStream, UdpSocket};
 
 use aye_testkit::{
-    PATIENCE, Process, Session, TcpClient, bash, isolate_network, join_wifi, wait_for, wait_until,
+    PATIENCE, Process, Sandbox, Session, TcpClient, bash, isolate_network, join_wifi, wait_for,
+    wait_until,
 };
 use serde_json::{Value, json};
 
@@ -142,10 +143,7 @@ fn guessing_runs_out_across_restarts_and_locks_out_no_device_code() {
 #[test]
 #[ignore = "needs a network namespace"]
 fn strangers_guesses_do_not_lock_out_a_device_that_paired_with_a_session_code() {
-    isolate_network();
-    join_wifi(20, HOME_ROUTER);
-    let mut sandbox = sandbox();
-    sandbox.env.retain(|name, _| !name.starts_with("CCBB"));
+    let sandbox = on_home_wifi("CCBB");
     sandbox.aye(&["pair", "tcp"]);
     let session = Session::new(&sandbox);
     let code = start(&session);
@@ -185,13 +183,20 @@ fn the_agent_cannot_use_the_code_in_its_own_transcript() {
 
 pub const HOME_ROUTER: &str = "02:00:00:00:00:01";
 
-#[test]
-#[ignore = "needs a network namespace"]
-fn the_port_opens_only_after_pairing_and_only_on_that_network() {
+/// At 192.168.1.20 on a Wi-Fi of its own, without the variables that start with `unset`, which
+/// keep a port to loopback.
+pub fn on_home_wifi(unset: &str) -> Sandbox {
     isolate_network();
     join_wifi(20, HOME_ROUTER);
     let mut sandbox = sandbox();
-    sandbox.env.retain(|name, _| !name.starts_with("CCBB"));
+    sandbox.env.retain(|name, _| !name.starts_with(unset));
+    sandbox
+}
+
+#[test]
+#[ignore = "needs a network namespace"]
+fn the_port_opens_only_after_pairing_and_only_on_that_network() {
+    let sandbox = on_home_wifi("CCBB");
     let is_open = |host: &str| TcpStream::connect((host, 9876)).is_ok();
     let _daemon = sandbox.start_daemon();
     assert!(!is_open("127.0.0.1") && !is_open("192.168.1.20"));

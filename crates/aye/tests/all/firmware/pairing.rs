@@ -1,11 +1,11 @@
 use aye_robot_protocol::usb::Language;
 use aye_simulator::{Model, SimulatedBoard};
-use aye_testkit::{Session, bash, ip, isolate_network, join_wifi, on_another_host, wait_until};
+use aye_testkit::{Session, bash, ip, on_another_host, wait_until};
 use serde_json::json;
 
 use super::Robot;
 use crate::sandbox;
-use crate::tcp::HOME_ROUTER;
+use crate::tcp::{HOME_ROUTER, on_home_wifi};
 
 fn board() -> SimulatedBoard {
     SimulatedBoard { name: "ESP32-C3", ..SimulatedBoard::new(Model::Stackchan) }
@@ -78,10 +78,7 @@ fn a_pairing_that_fails_says_why_and_leaves_nothing() {
 #[test]
 #[ignore = "needs a network namespace"]
 fn a_robot_on_wifi_finds_a_daemon_that_moved_and_a_simulator_opens_no_port_there() {
-    isolate_network();
-    join_wifi(20, HOME_ROUTER);
-    let mut sandbox = sandbox();
-    sandbox.env.retain(|name, _| !name.starts_with("STACKCHAN_"));
+    let mut sandbox = on_home_wifi("STACKCHAN_");
     sandbox.env.insert("AYE_WIFI_PASSWORD", "pass \"word\"".into());
     let mut daemon = sandbox.start_daemon();
     let addresses = || sandbox.status().unwrap()["transports"]["robot"]["addresses"].take();

@@ -1,14 +1,12 @@
 use std::net::TcpStream;
 
 use aye_testkit::robot::{Build, Robot, YES};
-use aye_testkit::{
-    Http, Session, bash, isolate_network, join_wifi, on_another_host, wait_for, wait_until,
-};
+use aye_testkit::{Http, Session, bash, join_wifi, on_another_host, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use super::{desk, reported};
 use crate::sandbox;
-use crate::tcp::HOME_ROUTER;
+use crate::tcp::{HOME_ROUTER, on_home_wifi};
 
 #[test]
 fn the_factory_token_needs_a_yes_and_nothing_listens_unless_a_robot_is_paired() {
@@ -91,13 +89,10 @@ fn stackchan_locals_variables_are_honoured_and_outlive_the_daemon() {
 #[test]
 #[ignore = "needs a network namespace"]
 fn on_a_lan_a_robot_finds_the_daemon_by_mdns_and_is_pinned_to_its_address() {
-    isolate_network();
-    join_wifi(20, HOME_ROUTER);
+    let sandbox = on_home_wifi("STACKCHAN_");
     aye_testkit::ip("link add docker0 type veth peer name inside");
     aye_testkit::ip("address add 172.17.0.1/16 dev docker0");
     ["docker0", "inside"].iter().for_each(|link| aye_testkit::ip(&format!("link set {link} up")));
-    let mut sandbox = sandbox();
-    sandbox.env.retain(|name, _| !name.starts_with("STACKCHAN_"));
     let _daemon = sandbox.start_daemon();
     let session = Session::new(&sandbox);
     let paired = on_another_host(60, || {
@@ -131,10 +126,7 @@ fn on_a_lan_a_robot_finds_the_daemon_by_mdns_and_is_pinned_to_its_address() {
 #[test]
 #[ignore = "needs a network namespace"]
 fn a_pairing_that_is_given_up_leaves_the_port_closed_on_that_network() {
-    isolate_network();
-    join_wifi(20, HOME_ROUTER);
-    let mut sandbox = sandbox();
-    sandbox.env.retain(|name, _| !name.starts_with("STACKCHAN_"));
+    let sandbox = on_home_wifi("STACKCHAN_");
     let _daemon = sandbox.start_daemon();
     drop(on_another_host(60, || Robot::paired(&sandbox, Build::Dialog)));
     let is_open = |host: &str| TcpStream::connect((host, 8787)).is_ok();
